@@ -21,6 +21,10 @@ const (
 	// ampleLiteralLen is the length past which a literal filters no faster.
 	ampleLiteralLen = maxStride + maxGramLen - 1
 
+	// maxLiteralLen is as much of a literal as is compared, which bounds the cost
+	// of text that nearly matches it.
+	maxLiteralLen = 2 * ampleLiteralLen
+
 	// anyWidth stands for a width with no bound. It exceeds any text matched.
 	anyWidth = 1 << 28
 
@@ -48,7 +52,7 @@ func (s literalSet) shortest() int {
 // followedBy returns each of s joined to each of next, unless they are too many
 // or s is long enough as it is.
 func (s literalSet) followedBy(next literalSet) (literalSet, bool) {
-	if len(s)*len(next) > max(maxProduct, len(s), len(next)) || s.shortest() >= 2*ampleLiteralLen {
+	if len(s)*len(next) > max(maxProduct, len(s), len(next)) || s.shortest() >= maxLiteralLen {
 		return nil, false
 	}
 	joined := make(literalSet, 0, len(s)*len(next))

@@ -144,11 +144,11 @@ func surrounded(before, expr, after string) func() (*regexp.Regexp, error) {
 func (p *Pattern) find(ctx context.Context, text []byte, cut cutEnds) (hit span, found bool, err error) {
 	skipped := 0
 	if p.filter != nil && len(text) > maxMatchText {
-		at := p.filter.index(text)
-		if at < 0 {
-			return span{}, false, nil
+		at, candidate, err := p.filter.clearUpTo(ctx, text)
+		if !candidate {
+			return span{}, false, err
 		}
-		if skipped = UTF8.charStart(text, max(0, at-maxStride-p.lead-maxCharLen)); skipped > 0 {
+		if skipped = UTF8.charStart(text, max(0, at-p.lead-maxCharLen)); skipped > 0 {
 			text, cut.start = text[skipped:], true
 		}
 	}

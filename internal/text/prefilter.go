@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"strings"
 )
@@ -18,6 +19,11 @@ const (
 
 	// gramMultiplier is 2³² over the golden ratio, which spreads grams well.
 	gramMultiplier = 0x9E3779B1
+
+	// filterStep is how much of a long line is filtered between looks at the
+	// context: text can be made to cost a comparison with every literal at every
+	// byte.
+	filterStep = 16 << 10
 
 	// sampleWindow holds a round of eight samples at the widest stride.
 	sampleWindow = 8*maxStride + maxGramLen
@@ -62,6 +68,7 @@ func newPrefilter(literals literalSet) *prefilter {
 		grams:      make([]gram, 1),
 	}
 	for _, l := range literals {
+		l.text = l.text[:min(len(l.text), maxLiteralLen)]
 		for offset := range f.stride {
 			head := &f.table[gramHash(paddedSample([]byte(l.text[offset:])), f.multiplier)]
 			f.grams = append(f.grams, gram{l, offset, *head})
@@ -101,6 +108,17 @@ func (f *prefilter) index(p []byte) int {
 		}
 	}
 	return -1
+}
+
+// clearUpTo returns an index shortly before the first literal in a line's text,
+// or false if it has none.
+func (f *prefilter) clearUpTo(ctx context.Context, text []byte) (int, bool, error) {
+	for from := 0; from < len(text) && ctx.Err() == nil; from += filterStep {
+		if at := f.index(text[from:min(from+filterStep+maxLiteralLen, len(text))]); at >= 0 {
+			return from + at - maxLiteralLen, true, nil
+		}
+	}
+	return 0, false, ctx.Err()
 }
 
 // skip returns the start of the first round of samples, from p[i], that has a

@@ -256,7 +256,7 @@ func searchRandomContent(rng *rand.Rand) []byte {
 		for range words {
 			switch n := rng.IntN(12); {
 			case n < noise:
-				text.WriteString(searchPick(rng, "\x1b[31m", "\x1b[0K", "\x1b[1;32m", "er\x1b[mror", "\x1b", "\x1b[3", "\r", "\xff", "\xe2\x82", "\xac"))
+				text.WriteString(searchPick(rng, "\x1b[31m", "\x1b[0K", "\x1b[1;32m", "er\x1b[mror", "\x1b", "\x1b[3é", "\x1b[1 q", "\r", "\xff", "\xe2\x82", "\xac"))
 			case n < 6:
 				text.WriteString("........"[:n+1])
 			default:
@@ -273,7 +273,7 @@ func searchRandomContent(rng *rand.Rand) []byte {
 }
 
 func TestSearchAgreesWithRegexp(t *testing.T) {
-	for seed := range uint64(1200) {
+	for seed := range uint64(2000) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		q := Query{
 			Pattern:    searchRandomPattern(rng, rng.IntN(5)),
