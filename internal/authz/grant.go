@@ -4,7 +4,11 @@
 // so revoking access works at once.
 package authz
 
-import "context"
+import (
+	"context"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/exclude"
+)
 
 // A Source says where an archive's bytes are. URL and HeaderValue are secrets.
 type Source struct {
@@ -20,12 +24,34 @@ type Source struct {
 	Metered bool
 }
 
+// A Job identifies the job whose archive a [Grant] is for.
+type Job struct {
+	ID int64
+	// Project is the project's numeric id. From [Download] it may be its path.
+	Project string
+	// WebURL is the job's page. From [Download] it is empty.
+	WebURL string
+}
+
+// A Storage is the way in which GitLab hands out an archive.
+type Storage string
+
+// GitLab's own disk and proxy_download look the same from outside.
+const (
+	SignedURL      Storage = "signed URL"
+	ServedByGitLab Storage = "served by GitLab"
+)
+
 // A Grant is the permission to read one archive during one call. Its fields
 // are private so that only this package can make a usable one.
 type Grant struct {
-	source Source
-	rules  []string
-	renew  func(context.Context) (*Grant, error)
+	source  Source
+	job     Job
+	storage Storage
+	caller  string
+	rules   []string
+	matcher *exclude.Rules
+	renew   func(context.Context) (*Grant, error)
 }
 
 // Source returns where the archive is.
@@ -33,6 +59,19 @@ func (g *Grant) Source() Source { return g.source }
 
 // Rules returns the project's AI exclusion rules, in order.
 func (g *Grant) Rules() []string { return g.rules }
+
+// Excludes reports whether those rules exclude path.
+func (g *Grant) Excludes(path string) bool { return g.matcher != nil && g.matcher.Excludes(path) }
+
+// Job returns the job that g is for, which is zero for [Own].
+func (g *Grant) Job() Job { return g.job }
+
+// Storage returns how GitLab hands out the archive, which is empty for [Own].
+func (g *Grant) Storage() Storage { return g.storage }
+
+// Caller names who was let in, for an audit line: their username or, where
+// GitLab did not tell it, a fingerprint of their token.
+func (g *Grant) Caller() string { return g.caller }
 
 // Renew repeats the check that made g, for a fresh signature.
 func (g *Grant) Renew(ctx context.Context) (*Grant, error) {
