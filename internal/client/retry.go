@@ -1,0 +1,63 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
+)
+
+const (
+	// restartTime is how long a call waits for a service that is restarting.
+	restartTime = 5 * time.Second
+	redialPause = 100 * time.Millisecond
+)
+
+// An attempt makes one RPC. A streaming one reports whether it got further than
+// the attempts before it, and must then resume, not start again.
+type attempt func(ctx context.Context, source *pb.Source, rules []string) (progressed bool, err error)
+
+// retry repeats try with a fresh Grant if storage refuses the old one, and for
+// a short while if the service is away.
+func retry(ctx context.Context, grant *authz.Grant, try attempt) error {
+	var (
+		renewed   bool
+		awaySince time.Time
+	)
+	for {
+		callCtx, source := address(ctx, grant)
+		progressed, err := try(callCtx, source, grant.Rules())
+		err = fromStatus(ctx, err)
+		failure, ok := errors.AsType[*Error](err)
+		if !ok {
+			return err
+		}
+		if progressed {
+			renewed, awaySince = false, time.Time{}
+		}
+		switch reason := failure.GetReason(); {
+		case (reason == SourceDenied || reason == SourceRedirected) && !renewed:
+			fresh, err := grant.Renew(ctx)
+			if err != nil {
+				return err
+			}
+			if fresh == grant {
+				return failure
+			}
+			grant, renewed = fresh, true
+		case failure.Unreachable() && (awaySince.IsZero() || time.Since(awaySince) < restartTime):
+			if awaySince.IsZero() {
+				awaySince = time.Now()
+			}
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(redialPause):
+			}
+		default:
+			return failure
+		}
+	}
+}

@@ -1,0 +1,205 @@
+// Package readahead turns a slow, seekable source into one fast stream, by
+// loading the parts ahead of the reader at the same time.
+//
+// Reading ahead is a luxury: it uses only the memory that a [Pool] has free,
+// and without any the parts are streamed one after another.
+package readahead
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/bits"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// A Pool bounds the buffers of all its readers together.
+type Pool struct {
+	free *semaphore.Weighted
+	idle [bits.UintSize]sync.Pool // By the log of the buffers' size.
+}
+
+// NewPool returns a Pool that lends at most size bytes at once.
+func NewPool(size int64) *Pool {
+	return &Pool{free: semaphore.NewWeighted(size)}
+}
+
+func (p *Pool) tryGet(n int64) *[]byte {
+	class := bits.Len64(uint64(n - 1))
+	if !p.free.TryAcquire(1 << class) {
+		return nil
+	}
+	buf, ok := p.idle[class].Get().(*[]byte)
+	if !ok {
+		buf = new(make([]byte, 1<<class))
+	}
+	*buf = (*buf)[:n]
+	return buf
+}
+
+func (p *Pool) put(buf *[]byte) {
+	size := cap(*buf)
+	p.idle[bits.Len(uint(size-1))].Put(buf)
+	p.free.Release(int64(size))
+}
+
+// A Plan describes the bytes [Start, End) of a source.
+type Plan struct {
+	Start, End int64
+	// PartEnd returns the end of the part that starts at off; it is above off.
+	PartEnd func(off int64) int64
+	// Open streams one part. It is called from several goroutines.
+	Open func(ctx context.Context, off, n int64) (io.ReadCloser, error)
+	// Ahead is the most parts to load ahead of the one being read.
+	Ahead int
+}
+
+// Open streams the bytes of plan. Close ends all its goroutines.
+func (p *Pool) Open(ctx context.Context, plan Plan) io.ReadCloser {
+	ctx, cancel := context.WithCancel(ctx)
+	return &reader{ctx: ctx, cancel: cancel, pool: p, plan: plan, next: plan.Start}
+}
+
+type reader struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	pool   *Pool
+	plan   Plan
+	next   int64 // The first byte that no part covers yet.
+	err    error
+
+	// The part being read is either a stream or a loaded buffer.
+	stream io.ReadCloser
+	left   int64
+	loaded *part
+
+	queue []*part
+}
+
+type part struct {
+	buf    *[]byte
+	done   chan struct{}
+	unread []byte
+	err    error // Follows unread.
+}
+
+func (r *reader) Read(p []byte) (n int, err error) {
+	for n == 0 && len(p) > 0 && r.err == nil {
+		switch {
+		case r.stream != nil:
+			n, r.err = r.readStream(p)
+		case r.loaded != nil:
+			n, r.err = r.readLoaded(p)
+		default:
+			r.err = r.nextPart()
+		}
+	}
+	if n > 0 {
+		return n, nil
+	}
+	return 0, r.err
+}
+
+func (r *reader) readStream(p []byte) (int, error) {
+	n, err := r.stream.Read(p[:min(int64(len(p)), r.left)])
+	r.left -= int64(n)
+	switch {
+	case r.left == 0:
+		r.stream.Close()
+		r.stream = nil
+		return n, nil
+	case err == io.EOF:
+		return n, io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func (r *reader) readLoaded(p []byte) (int, error) {
+	part := r.loaded
+	n := copy(p, part.unread)
+	if part.unread = part.unread[n:]; len(part.unread) > 0 {
+		return n, nil
+	}
+	r.pool.put(part.buf)
+	r.loaded = nil
+	return n, part.err
+}
+
+func (r *reader) nextPart() (err error) {
+	if len(r.queue) > 0 {
+		r.loaded, r.queue = r.queue[0], r.queue[1:]
+		r.fillQueue()
+		<-r.loaded.done
+		return nil
+	}
+	if r.next >= r.plan.End {
+		return io.EOF
+	}
+	off := r.next
+	r.left = r.nextSize()
+	r.next += r.left
+	r.fillQueue()
+	stream, err := r.plan.Open(r.ctx, off, r.left)
+	if err == nil {
+		r.stream = stream
+	}
+	return err
+}
+
+func (r *reader) nextSize() int64 {
+	return min(r.plan.PartEnd(r.next), r.plan.End) - r.next
+}
+
+func (r *reader) fillQueue() {
+	for len(r.queue) < r.plan.Ahead && r.next < r.plan.End {
+		n := r.nextSize()
+		buf := r.pool.tryGet(n)
+		if buf == nil {
+			return
+		}
+		part := &part{buf: buf, done: make(chan struct{})}
+		go r.load(part, r.next)
+		r.queue = append(r.queue, part)
+		r.next += n
+	}
+}
+
+func (r *reader) load(part *part, off int64) {
+	defer close(part.done)
+	defer func() {
+		// Nothing above this goroutine could keep a panic to one call.
+		if cause := recover(); cause != nil {
+			part.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	stream, err := r.plan.Open(r.ctx, off, int64(len(*part.buf)))
+	if err != nil {
+		part.err = err
+		return
+	}
+	defer stream.Close()
+	n, err := io.ReadFull(stream, *part.buf)
+	if err == io.EOF {
+		err = io.ErrUnexpectedEOF
+	}
+	part.unread, part.err = (*part.buf)[:n], err
+}
+
+func (r *reader) Close() error {
+	r.cancel()
+	if r.stream != nil {
+		r.stream.Close()
+	}
+	if r.loaded != nil {
+		r.queue = append(r.queue, r.loaded)
+	}
+	for _, part := range r.queue {
+		<-part.done
+		r.pool.put(part.buf)
+	}
+	r.stream, r.loaded, r.queue, r.err = nil, nil, nil, io.ErrClosedPipe
+	return nil
+}

@@ -1,0 +1,120 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
+)
+
+// A bucket takes some 20 ms to start a reply and then sends some 90 MB/s on
+// each connection, which is what these sizes balance.
+const (
+	// FirstRead is how much of an object is worth fetching on a guess: about
+	// what one request brings in the time it takes to start another. An object
+	// no larger is read even from a server that ignores ranges.
+	FirstRead = 2 << 20
+	// minPart is the least that is worth a request of its own.
+	minPart = 256 << 10
+	// maxPart is also the longest range that OpenRange fetches in one request.
+	maxPart = 2 << 20
+	// partsAhead connections outrun what one core can take from them.
+	partsAhead = 16
+)
+
+// A Version tells one state of an object from another.
+type Version struct {
+	Size int64
+	// Tag is storage's own name for the state, or "" if it gave none.
+	Tag string
+	// Trusted is set when an equal Version proves equal bytes.
+	Trusted bool
+}
+
+// An Object is one version of a stored file, read with one caller's
+// credentials. The first reply fixes the version; any later one that differs
+// fails with [ErrChanged]. It is safe for concurrent use.
+type Object struct {
+	store   *Store
+	backend Backend
+	url     *url.URL
+	source  Source
+
+	mu      sync.Mutex
+	version Version
+	pinned  bool
+}
+
+// Version returns what is known of the object, without a request.
+func (o *Object) Version() Version {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.version
+}
+
+// Probe asks storage for one byte, which tests the credentials and fixes the
+// version.
+func (o *Object) Probe(ctx context.Context) (Version, error) {
+	s := o.newStream(ctx, 0, 1)
+	s.probe = true
+	defer s.Close()
+	_, err := io.Copy(io.Discard, s)
+	return o.Version(), err
+}
+
+// Pin fixes the version to v, or fails if it is already fixed to another.
+func (o *Object) Pin(v Version) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case (o.pinned || o.version.Size != 0) && v.Size != o.version.Size:
+		return fmt.Errorf("%w: it is %d bytes long, not %d", ErrChanged, v.Size, o.version.Size)
+	case !o.pinned:
+		o.version, o.pinned = v, true
+	case v.Tag != o.version.Tag:
+		return fmt.Errorf("%w: it was replaced while being read", ErrChanged)
+	}
+	return nil
+}
+
+// OpenRange streams the bytes [off, off+n), which must be within the object.
+// Up to 2 MiB take one request; more are fetched in parallel parts.
+func (o *Object) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, error) {
+	if n <= maxPart || o.source.Metered {
+		return o.newStream(ctx, off, n), nil
+	}
+	part := min(max((n+partsAhead-1)/partsAhead, 2*minPart), maxPart)
+	return o.store.pool.Open(ctx, readahead.Plan{
+		Start: off, End: off + n, Ahead: partsAhead,
+		PartEnd: func(off int64) int64 { return off + part },
+		Open: func(ctx context.Context, off, n int64) (io.ReadCloser, error) {
+			return o.newStream(ctx, off, n), nil
+		},
+	}), nil
+}
+
+// Fill reads len(buf) bytes from off, at most [FirstRead], in the least time:
+// with several requests at once.
+func (o *Object) Fill(ctx context.Context, buf []byte, off int64) error {
+	part := minPart
+	if o.source.Metered {
+		part = FirstRead
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for piece := range slices.Chunk(buf, part) {
+		s := o.newStream(ctx, off, int64(len(piece)))
+		off += int64(len(piece))
+		group.Go(func() error {
+			defer s.Close()
+			_, err := io.ReadFull(s, piece)
+			return err
+		})
+	}
+	return group.Wait()
+}
