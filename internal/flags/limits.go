@@ -1,0 +1,95 @@
+package flags
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/service"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
+)
+
+// Limits holds the flags that bound the service, standalone or embedded.
+type Limits struct {
+	MaxMemory          Size          `default:"${max_memory}" group:"Limits" help:"Caches and loads in flight, together. The process stays under twice this."`
+	MaxCheckpointBytes Size          `placeholder:"SIZE" group:"Limits" help:"One entry's checkpoints, which thin out to fit (default: an eighth of --max-memory)."`
+	MaxEntries         int64         `default:"${max_entries}" group:"Limits" help:"Entries in an archive."`
+	MaxDirectoryBytes  Size          `default:"${max_directory_bytes}" group:"Limits" help:"Size of an archive's central directory."`
+	MaxInflateBytes    Size          `default:"${max_inflate_bytes}" group:"Limits" help:"Bytes inflated by one text read or search."`
+	MaxCallTime        time.Duration `default:"${max_call_time}" group:"Limits" help:"Time taken by one text read or search."`
+	MaxInnerDepth      int           `default:"${max_inner_depth}" group:"Limits" help:"Levels of inner zip that are opened."`
+	MaxSearches        int           `default:"${max_searches}" group:"Limits" help:"Large searches that run at once."`
+	MaxWait            time.Duration `default:"${max_wait}" group:"Limits" help:"Time a call waits for memory or its turn."`
+	StallTimeout       time.Duration `default:"${stall_timeout}" group:"Limits" help:"Time a storage request may send nothing before it is replaced."`
+}
+
+func limitDefaults() kong.Vars {
+	d := service.DefaultLimits()
+	return kong.Vars{
+		"max_memory":          Size(d.Memory).String(),
+		"max_entries":         strconv.FormatInt(d.Entries, 10),
+		"max_directory_bytes": Size(d.DirectoryBytes).String(),
+		"max_inflate_bytes":   Size(d.Inflate).String(),
+		"max_call_time":       d.CallTime.String(),
+		"max_inner_depth":     strconv.Itoa(d.InnerDepth),
+		"max_searches":        strconv.Itoa(d.Searches),
+		"max_wait":            d.Wait.String(),
+		"stall_timeout":       store.DefaultStallTimeout.String(),
+	}
+}
+
+// Service returns a service that keeps to l. Unless GOMEMLIMIT is set, it also
+// sets the process's soft memory limit.
+func (l Limits) Service(allow store.AllowList, backends map[string]store.Backend, logger *slog.Logger) (*service.Service, error) {
+	limits, err := l.checked()
+	if err != nil {
+		return nil, err
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		// The remaining half is for the executable and the collector's overshoot.
+		debug.SetMemoryLimit(limits.Memory + limits.Memory/2)
+	}
+	return service.New(service.Config{
+		Store:  store.Config{Allow: allow, Backends: backends, StallTimeout: l.StallTimeout},
+		Limits: limits,
+		Logger: logger,
+	}), nil
+}
+
+func (l Limits) checked() (service.Limits, error) {
+	for _, rule := range []struct {
+		holds      bool
+		flag, must string
+	}{
+		{l.MaxMemory >= service.MinMemory, "max-memory", "at least " + Size(service.MinMemory).String()},
+		{l.MaxCheckpointBytes <= l.MaxMemory/2, "max-checkpoint-bytes", "at most half of --max-memory"},
+		{l.MaxEntries > 0, "max-entries", "above 0"},
+		{l.MaxDirectoryBytes > 0, "max-directory-bytes", "above 0"},
+		{l.MaxInflateBytes > 0, "max-inflate-bytes", "above 0"},
+		{l.MaxCallTime > 0, "max-call-time", "above 0"},
+		{l.MaxInnerDepth >= 0, "max-inner-depth", "0 or more"},
+		{l.MaxSearches > 0, "max-searches", "above 0"},
+		{l.MaxWait > 0, "max-wait", "above 0"},
+		{l.StallTimeout > 0, "stall-timeout", "above 0"},
+	} {
+		if !rule.holds {
+			return service.Limits{}, fmt.Errorf("--%s must be %s", rule.flag, rule.must)
+		}
+	}
+	return service.Limits{
+		Memory:         int64(l.MaxMemory),
+		Checkpoints:    int64(l.MaxCheckpointBytes),
+		Entries:        l.MaxEntries,
+		DirectoryBytes: int64(l.MaxDirectoryBytes),
+		Inflate:        int64(l.MaxInflateBytes),
+		CallTime:       l.MaxCallTime,
+		InnerDepth:     l.MaxInnerDepth,
+		Searches:       l.MaxSearches,
+		Wait:           l.MaxWait,
+	}, nil
+}
