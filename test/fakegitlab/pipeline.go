@@ -74,10 +74,18 @@ func (c *call) listPipelines() http.Handler {
 	if !c.readsBuilds(c.project) {
 		return forbidden()
 	}
+	var reserved []string
+	for _, m := range c.mergeRequests {
+		if c.opts.MergeRequestRefs && m.SourceProjectID == c.project.ID && m.SourceBranch == c.Query.Get("ref") {
+			prefix := "refs/merge-requests/" + decimal(m.IID)
+			reserved = append(reserved, prefix+"/head", prefix+"/merge", prefix+"/train")
+		}
+	}
 	matches := func(filter, value string) bool { return cmp.Or(c.Query.Get(filter), value) == value }
 	found := newestFirst(c.pipelines, func(p *Pipeline) bool {
 		return p.ProjectID == c.project.ID && (p.Source != sourceParent || c.Query.Get("source") == sourceParent) &&
-			matches("ref", p.Ref) && matches("sha", p.sha()) && matches("status", p.Status) && matches("source", p.Source)
+			(matches("ref", p.Ref) || slices.Contains(reserved, p.Ref)) &&
+			matches("sha", p.sha()) && matches("status", p.Status) && matches("source", p.Source)
 	})
 	if c.Query.Get("sort") == "asc" {
 		slices.Reverse(found)

@@ -48,7 +48,7 @@ func routes() []route {
 	)
 	user, repository := []string{"read_user"}, []string{"read_repository"}
 	return []route{
-		{pattern: at("(?:metadata|version)"), handle: (*call).metadata, permission: "read_metadata", scopes: user, signedIn: true},
+		{pattern: at("(metadata|version)"), handle: (*call).metadata, permission: "read_metadata", scopes: user, signedIn: true},
 		{pattern: at("user"), handle: (*call).currentUser, permission: "read_user", scopes: user, signedIn: true},
 		{pattern: at("personal_access_tokens/self"), handle: (*call).currentToken, anyScope: true, signedIn: true},
 		{pattern: at("job"), handle: (*call).currentJob, signedIn: true, jobToken: true},

@@ -48,6 +48,10 @@ type Options struct {
 	// DownloadModes is the administrator's allowed_download_modes: "proxy", "direct".
 	DownloadModes []string
 
+	// MergeRequestRefs is the feature flag with which pipelines?ref= also lists
+	// the pipelines of merge requests from that branch.
+	MergeRequestRefs bool
+
 	// Bucket holds the artifacts. By default the Server starts and closes its own.
 	Bucket *bucket.Server
 }
