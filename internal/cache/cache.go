@@ -48,6 +48,7 @@ type item struct {
 	holders int
 	idle    *list.Element
 	loading chan struct{} // Closed and cleared when the load ends.
+	failed  bool          // The load failed, and not because its caller left.
 }
 
 // Stats describes a Cache's use.
@@ -117,7 +118,8 @@ func (c *Cache) wake() {
 	}
 }
 
-func (c *Cache) reserve(ctx context.Context, n int64) error {
+// reserve holds n more bytes and adds them to *own, which c.mu guards.
+func (c *Cache) reserve(ctx context.Context, n int64, own *int64) error {
 	if n > c.limit(n) {
 		return ErrTooLarge
 	}
@@ -126,13 +128,17 @@ func (c *Cache) reserve(ctx context.Context, n int64) error {
 		c.mu.Lock()
 		if c.held+n <= c.limit(n) {
 			c.take(n)
+			*own += n
 			c.mu.Unlock()
 			return nil
 		}
 		if c.freed == nil {
 			c.freed = make(chan struct{})
 		}
-		freed := c.freed
+		freed, refusal := c.freed, ErrOverloaded
+		if *own+n > c.limit(n) {
+			refusal = ErrTooLarge // Unless its own goroutines give some back.
+		}
 		c.mu.Unlock()
 		if timeout == nil {
 			timeout = time.After(c.maxWait)
@@ -140,7 +146,7 @@ func (c *Cache) reserve(ctx context.Context, n int64) error {
 		select {
 		case <-freed:
 		case <-timeout:
-			return ErrOverloaded
+			return refusal
 		case <-ctx.Done():
 			return ctx.Err()
 		}

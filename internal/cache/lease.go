@@ -16,19 +16,14 @@ func (c *Cache) NewLease() *Lease { return &Lease{cache: c} }
 // Reserve takes n bytes of the budget, before the caller allocates them. It
 // evicts idle values, and waits briefly for other calls if that is not enough.
 func (l *Lease) Reserve(ctx context.Context, n int64) error {
-	if err := l.cache.reserve(ctx, n); err != nil {
-		return err
-	}
-	l.cache.mu.Lock()
-	defer l.cache.mu.Unlock()
-	l.reserved += n
-	return nil
+	return l.cache.reserve(ctx, n, &l.reserved)
 }
 
 // Unreserve gives back n reserved bytes ahead of [Lease.Release].
 func (l *Lease) Unreserve(n int64) {
 	l.cache.mu.Lock()
 	defer l.cache.mu.Unlock()
+	n = min(n, l.reserved) // Release may have come first.
 	l.reserved -= n
 	l.cache.take(-n)
 }
@@ -54,13 +49,7 @@ type Account struct {
 
 // Reserve adds n bytes to the value's weight, as [Lease.Reserve] does.
 func (a Account) Reserve(ctx context.Context, n int64) error {
-	if err := a.cache.reserve(ctx, n); err != nil {
-		return err
-	}
-	a.cache.mu.Lock()
-	defer a.cache.mu.Unlock()
-	a.item.size += n
-	return nil
+	return a.cache.reserve(ctx, n, &a.item.size)
 }
 
 // Adjust adds n bytes, which may be negative, to the value's weight. It does
@@ -91,7 +80,7 @@ func Load[V any](ctx context.Context, l *Lease, key string, load func(Account) (
 	// that a crowd learns of a lasting failure together and not one by one.
 	const patience = 3
 	c := l.cache
-	for waits := 0; ; waits++ {
+	for failures := 0; ; {
 		c.mu.Lock()
 		it := c.items[key]
 		switch {
@@ -101,7 +90,7 @@ func Load[V any](ctx context.Context, l *Lease, key string, load func(Account) (
 			l.items = append(l.items, it)
 			c.mu.Unlock()
 			return it.value.(V), nil
-		case it == nil || waits == patience:
+		case it == nil || failures == patience:
 			c.stats.Misses++
 			own := &item{key: key, holders: 1, loading: make(chan struct{})}
 			if it == nil {
@@ -114,6 +103,9 @@ func Load[V any](ctx context.Context, l *Lease, key string, load func(Account) (
 		c.mu.Unlock()
 		select {
 		case <-loading:
+			if it.failed {
+				failures++
+			}
 		case <-ctx.Done():
 			var none V
 			return none, ctx.Err()
@@ -128,9 +120,13 @@ func fill[V any](ctx context.Context, l *Lease, it *item, load func(Account) (V,
 	defer func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
+		it.failed = !loaded && ctx.Err() == nil
 		close(it.loading)
 		it.loading = nil
 		if loaded {
+			if c.items[it.key] == nil { // The load that this one overtook has failed.
+				c.items[it.key] = it
+			}
 			it.value = value
 			l.items = append(l.items, it)
 			return

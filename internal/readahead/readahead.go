@@ -51,7 +51,8 @@ type Plan struct {
 	Start, End int64
 	// PartEnd returns the end of the part that starts at off; it is above off.
 	PartEnd func(off int64) int64
-	// Open streams one part. It is called from several goroutines.
+	// Open streams one part. It is called from several goroutines. A stream is
+	// read no further than its n bytes, and an error with the last is not seen.
 	Open func(ctx context.Context, off, n int64) (io.ReadCloser, error)
 	// Ahead is the most parts to load ahead of the one being read.
 	Ahead int
@@ -106,15 +107,12 @@ func (r *reader) Read(p []byte) (n int, err error) {
 func (r *reader) readStream(p []byte) (int, error) {
 	n, err := r.stream.Read(p[:min(int64(len(p)), r.left)])
 	r.left -= int64(n)
-	switch {
-	case r.left == 0:
-		r.stream.Close()
-		r.stream = nil
-		return n, nil
-	case err == io.EOF:
-		return n, io.ErrUnexpectedEOF
+	if r.left > 0 {
+		return n, unexpected(err)
 	}
-	return n, err
+	r.stream.Close()
+	r.stream = nil
+	return n, nil
 }
 
 func (r *reader) readLoaded(p []byte) (int, error) {
@@ -128,7 +126,7 @@ func (r *reader) readLoaded(p []byte) (int, error) {
 	return n, part.err
 }
 
-func (r *reader) nextPart() (err error) {
+func (r *reader) nextPart() error {
 	if len(r.queue) > 0 {
 		r.loaded, r.queue = r.queue[0], r.queue[1:]
 		r.fillQueue()
@@ -146,7 +144,7 @@ func (r *reader) nextPart() (err error) {
 	if err == nil {
 		r.stream = stream
 	}
-	return err
+	return unexpected(err)
 }
 
 func (r *reader) nextSize() int64 {
@@ -169,23 +167,31 @@ func (r *reader) fillQueue() {
 
 func (r *reader) load(part *part, off int64) {
 	defer close(part.done)
-	defer func() {
-		// Nothing above this goroutine could keep a panic to one call.
-		if cause := recover(); cause != nil {
-			part.err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer Recover(&part.err)
 	stream, err := r.plan.Open(r.ctx, off, int64(len(*part.buf)))
 	if err != nil {
-		part.err = err
+		part.err = unexpected(err)
 		return
 	}
 	defer stream.Close()
 	n, err := io.ReadFull(stream, *part.buf)
-	if err == io.EOF {
-		err = io.ErrUnexpectedEOF
+	part.unread, part.err = (*part.buf)[:n], unexpected(err)
+}
+
+// Recover, when deferred, turns a panic into *err. It is for the goroutines of
+// a call, which have nothing above them to keep a panic to that call.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 	}
-	part.unread, part.err = (*part.buf)[:n], err
+}
+
+// unexpected keeps a part that ends early from passing for the end of the plan.
+func unexpected(err error) error {
+	if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 func (r *reader) Close() error {

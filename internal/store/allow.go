@@ -67,10 +67,10 @@ func (l AllowList) check(u *url.URL) error {
 	return fmt.Errorf("%w: the URL, on %s://%s, is below no --allow prefix", ErrNotAllowed, u.Scheme, u.Host)
 }
 
-// checkRedirect is check for a URL that storage chose and the caller did not.
-func (l AllowList) checkRedirect(u *url.URL) error {
+// allowsRedirect judges a URL that storage chose and the caller did not.
+func (l AllowList) allowsRedirect(u *url.URL) bool {
 	l.any = false
-	return l.check(u)
+	return isHTTP(u.Scheme) && l.check(u) == nil
 }
 
 // A location is a URL in the form in which it is compared.
@@ -82,12 +82,12 @@ type location struct {
 var errDotSegment = errors.New(`the path has a "." or ".." segment`)
 
 func locate(u *url.URL) (location, error) {
-	loc := location{scheme: u.Scheme, host: strings.ToLower(u.Host)}
+	loc := location{scheme: u.Scheme, host: u.Host} // Buckets can differ by case alone.
 	switch u.Scheme {
 	case "http":
-		loc.host = net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), "80"))
+		loc.host = net.JoinHostPort(lowerASCII(u.Hostname()), cmp.Or(u.Port(), "80"))
 	case "https":
-		loc.host = net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), "443"))
+		loc.host = net.JoinHostPort(lowerASCII(u.Hostname()), cmp.Or(u.Port(), "443"))
 	case "s3", "gs", "file":
 		if u.RawQuery != "" || u.ForceQuery || u.Fragment != "" {
 			return location{}, errors.New(`write a name's "?" as %3F and "#" as %23`)
@@ -111,6 +111,18 @@ func locate(u *url.URL) (location, error) {
 		loc.segments = append(loc.segments, decoded)
 	}
 	return loc, nil
+}
+
+// lowerASCII leaves other letters alone: Unicode lowers "İ" to "i", but in DNS
+// they are different hosts.
+func lowerASCII(host string) string {
+	lower := []byte(host)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] += 'a' - 'A'
+		}
+	}
+	return string(lower)
 }
 
 // hasDotSegment looks for "." and ".." as any server on the way might come to

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -52,8 +53,9 @@ func StatusError(status int, header http.Header) error {
 	// GCS, and S3 for temporary keys, answer an expired signature with 400.
 	case status == http.StatusBadRequest, status == http.StatusUnauthorized, status == http.StatusForbidden:
 		kind = ErrDenied
-	// Ranges are in bounds, so one that is not means a shorter object.
-	case status == http.StatusPreconditionFailed, status == http.StatusRequestedRangeNotSatisfiable:
+	case status == http.StatusRequestedRangeNotSatisfiable:
+		return errNoSuchRange
+	case status == http.StatusPreconditionFailed:
 		kind = ErrChanged
 	case status >= 300 && status < 400:
 		kind = ErrRedirected
@@ -61,10 +63,20 @@ func StatusError(status int, header http.Header) error {
 	return fmt.Errorf("%w (HTTP %d)", kind, status)
 }
 
+// errNoSuchRange means a shorter object, because ranges are in bounds.
+var errNoSuchRange = fmt.Errorf("%w (HTTP %d)", ErrChanged, http.StatusRequestedRangeNotSatisfiable)
+
 // withoutURL strips the URL, signature and all, that net/http puts in errors.
 func withoutURL(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return urlErr.Err
 	}
 	return err
+}
+
+// withoutQuotes drops what net/http quotes of a malformed reply, which may echo
+// the request.
+func withoutQuotes(err error) string {
+	text, _, _ := strings.Cut(err.Error(), `"`)
+	return strings.TrimRight(text, ": ")
 }

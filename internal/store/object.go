@@ -110,9 +110,10 @@ func (o *Object) Fill(ctx context.Context, buf []byte, off int64) error {
 	for piece := range slices.Chunk(buf, part) {
 		s := o.newStream(ctx, off, int64(len(piece)))
 		off += int64(len(piece))
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer readahead.Recover(&err)
 			defer s.Close()
-			_, err := io.ReadFull(s, piece)
+			_, err = io.ReadFull(s, piece)
 			return err
 		})
 	}

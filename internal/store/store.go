@@ -6,8 +6,8 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/url"
@@ -108,13 +108,15 @@ func (s *Store) Open(src Source) (*Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: the URL is malformed", ErrInvalid) // err would quote the signature.
 	}
-	if err := errors.Join(s.config.Allow.check(u), src.Credential.check()); err != nil {
+	if err := cmp.Or(s.config.Allow.check(u), src.Credential.check(u.Scheme)); err != nil {
 		return nil, err
 	}
 	backend := s.config.Backends[u.Scheme]
 	switch {
 	case backend == nil:
 		return nil, fmt.Errorf("%w: the scheme %q is not supported", ErrInvalid, u.Scheme)
+	case (u.Scheme == "s3" || u.Scheme == "gs") && len(u.Path) <= len("/"):
+		return nil, fmt.Errorf("%w: the URL names a bucket and no object", ErrInvalid)
 	case src.Size < 0:
 		return nil, fmt.Errorf("%w: the size is negative", ErrInvalid)
 	}

@@ -2,10 +2,12 @@ package store
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"time"
 )
 
@@ -69,6 +71,9 @@ func (s *stream) Read(p []byte) (int, error) {
 // readOnce runs the watchdog only while it waits for storage: a slow reader is
 // not a stall.
 func (s *stream) readOnce(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
 	store := s.object.store
 	if s.cancel == nil {
 		ctx, cancel := context.WithCancelCause(s.ctx)
@@ -90,7 +95,9 @@ func (s *stream) request() error {
 	o.store.requests.Add(1)
 	want := Request{URL: o.url, Credential: o.source.Credential, Offset: s.off, Length: s.end - s.off, Tag: o.Version().Tag}
 	reply, err := o.backend.Get(s.requestCtx, want)
-	if err != nil {
+	if errors.Is(err, errNoSuchRange) && s.off == 0 {
+		reply = &Reply{Body: http.NoBody} // Only an empty object lacks a first byte.
+	} else if err != nil {
 		return err
 	}
 	s.body = reply.Body
@@ -103,6 +110,8 @@ func (s *stream) request() error {
 	case s.probe && reply.Size == 0:
 		s.end = 0
 		return nil
+	case want.Offset+want.Length > reply.Size:
+		return fmt.Errorf("%w: it is %d bytes long, and ends before the range asked for", ErrChanged, reply.Size)
 	case reply.Length != reply.Size:
 		return fmt.Errorf("%w: asked for %d bytes at %d, its Content-Range has %d at %d", ErrUnusable, want.Length, want.Offset, reply.Length, reply.Offset)
 	case reply.Size > FirstRead:
@@ -115,18 +124,20 @@ func (s *stream) request() error {
 
 // prepareRetry waits until the next request is due, or returns why there is none.
 func (s *stream) prepareRetry(err error) error {
+	s.endRequest()
+	err = withoutURL(err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
+	case s.ctx.Err() != nil:
+		return s.ctx.Err()
+	case isFinal(err):
+		return err
+	case untrusted:
+		return fmt.Errorf("%w: %w", ErrUnusable, err)
 	case errors.Is(context.Cause(s.requestCtx), errStalled):
 		err = errStalled
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the reply was cut short")
-	}
-	s.endRequest()
-	if s.ctx.Err() != nil {
-		return s.ctx.Err()
-	}
-	if isFinal(err) {
-		return err
 	}
 	if s.off-s.start >= minProgress {
 		s.attempts = 0
@@ -145,7 +156,7 @@ func (s *stream) prepareRetry(err error) error {
 	}
 	if s.attempts == maxAttempts {
 		// The cause is not wrapped: a dial's timeout must not pass for the caller's.
-		return fmt.Errorf("%w after %d attempts: %s", ErrUnavailable, s.attempts, withoutURL(err).Error())
+		return fmt.Errorf("%w after %d attempts: %s", ErrUnavailable, s.attempts, withoutQuotes(err))
 	}
 	select {
 	case <-s.ctx.Done():
@@ -170,5 +181,6 @@ func (s *stream) endRequest() {
 
 func (s *stream) Close() error {
 	s.endRequest()
+	s.err = io.ErrClosedPipe
 	return nil
 }
