@@ -128,7 +128,7 @@ type timedBody struct {
 
 func (b *timedBody) Read(p []byte) (int, error) {
 	n, err := b.body.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = transportFault(b.ctx, b.cred, err)
 	}
 	return n, err
@@ -177,16 +177,15 @@ func getJSON[T any](ctx context.Context, c *Client, r request) (value T, header 
 	if resp.StatusCode != http.StatusOK {
 		return value, nil, readFailure(resp, r.cred).or(r.notFound)
 	}
+	defer resp.Body.Close()
 	value, err = decode[T](resp, r.cred)
 	return value, resp.Header, err
 }
 
-// decode consumes and closes the body of resp.
 func decode[T any](resp *http.Response, cred Credential) (value T, err error) {
 	if resp.StatusCode != http.StatusOK {
 		return value, readFailure(resp, cred).fault()
 	}
-	defer resp.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(resp.Body, maxBody+1))
 	switch {
 	case err != nil:

@@ -35,7 +35,6 @@ var (
 
 // What a call did not find. Missing and forbidden are never told apart.
 var (
-	//nolint:staticcheck // Callers match on this text, capital included.
 	ErrJobNotFound          = errors.New("Job not found or inaccessible")
 	ErrProjectNotFound      = errors.New("project not found or inaccessible")
 	ErrPipelineNotFound     = errors.New("pipeline not found or inaccessible")

@@ -86,6 +86,7 @@ func (c *Client) Rules(ctx context.Context, cred Credential, project string) (Pr
 	if err != nil {
 		return ProjectRules{}, err
 	}
+	defer resp.Body.Close()
 	answer, err := decode[rulesAnswer](resp, cred)
 	if err != nil {
 		return ProjectRules{}, err
@@ -143,5 +144,6 @@ func (c *Client) Metadata(ctx context.Context, cred Credential) (Metadata, error
 	if err != nil {
 		return Metadata{}, err
 	}
+	defer resp.Body.Close()
 	return decode[Metadata](resp, cred)
 }

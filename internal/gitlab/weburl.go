@@ -140,7 +140,8 @@ func cleanProject(project string) (string, bool) {
 }
 
 func isProjectPath(path string) bool {
-	return len(path) <= maxProjectLength && projectPath.MatchString(path) && !hasDotSegment(path)
+	return len(path) <= maxProjectLength && projectPath.MatchString(path) &&
+		!hasDotSegment(path) && !strings.Contains(path, "/-/")
 }
 
 // hasDotSegment reports whether a proxy might resolve path to another route.

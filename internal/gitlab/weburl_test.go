@@ -1,0 +1,151 @@
+package gitlab_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+)
+
+func newClient(tb testing.TB, config gitlab.Config) *gitlab.Client {
+	tb.Helper()
+	c, err := gitlab.New(config)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return c
+}
+
+func TestBaseURL(t *testing.T) {
+	for raw, want := range map[string]string{
+		"":                                 "https://gitlab.com",
+		"https://Git.Example:443/":         "https://git.example",
+		"http://git.example:443/api/v4":    "http://git.example:443",
+		"http://[::1]:8080/gitlab/api/v4/": "http://[::1]:8080/gitlab",
+	} {
+		if got := newClient(t, gitlab.Config{URL: raw}).BaseURL(); got != want {
+			t.Errorf("base of %q = %q, want %q", raw, got, want)
+		}
+	}
+	for _, raw := range []string{"git.example", "ftp://git.example", "https://", "https://u:secret@git.example", "https://git.example?t=secret"} {
+		if _, err := gitlab.New(gitlab.Config{URL: raw}); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("New(%q): %v", raw, err)
+		}
+	}
+}
+
+func TestParseURL(t *testing.T) {
+	job := func(file, directory string) gitlab.Link {
+		return gitlab.Link{Kind: gitlab.JobLink, Project: "g/sub/app", ID: 7, File: file, Directory: directory}
+	}
+	pipeline := gitlab.Link{Kind: gitlab.PipelineLink, Project: "g/sub/app", ID: 8}
+	mr := gitlab.Link{Kind: gitlab.MergeRequestLink, Project: "g/sub/app", ID: 9}
+	pages := map[string]gitlab.Link{
+		"jobs/7":                                job("", ""),
+		"jobs/7/ ":                              job("", ""),
+		"jobs/7?a=%#L1%":                        job("", ""),
+		"jobs/7/raw":                            job("", ""),
+		"jobs/7/artifacts/download?file_type=x": job("", ""),
+		"jobs/7/artifacts/browse":               job("", ""),
+		"jobs/7/artifacts/browse/a/b/":          job("", "a/b"),
+		"jobs/7/artifacts/file/a/b.txt#L3":      job("a/b.txt", ""),
+		"jobs/7/artifacts/raw/a+b%2Bc%20d?x=1":  job("a+b+c d", ""),
+		"jobs/7/artifacts/raw/%2561%3F":         job("%61?", ""),
+		"jobs/7/artifacts/external_file/é x/":   job("é x", ""),
+		"jobs/7/artifacts/file/a/-/jobs/9":      job("a/-/jobs/9", ""),
+		"pipelines/8":                           pipeline,
+		"pipelines/8/failures":                  pipeline,
+		"pipelines/8/artifacts/file/a":          pipeline,
+		"merge_requests/9/diffs?view=inline#x":  mr,
+		"merge_requests/9.diff":                 mr,
+	}
+	for _, root := range []string{"", "/gitlab"} {
+		c := newClient(t, gitlab.Config{URL: "https://git.example" + root})
+		for _, origin := range []string{"https://git.example", " HTTPS://u:p@Git.Example:443", "http://git.example"} {
+			for page, want := range pages {
+				raw := origin + root + "/g/sub/app/-/" + page
+				if got, err := c.ParseURL(raw); got != want || err != nil {
+					t.Errorf("ParseURL(%q) = %+v, %v; want %+v", raw, got, err, want)
+				}
+			}
+		}
+	}
+}
+
+func TestParseURLRefuses(t *testing.T) {
+	c := newClient(t, gitlab.Config{URL: "https://git.example/gitlab"})
+	for want, urls := range map[error][]string{
+		gitlab.ErrOtherGitLab: {
+			"https://u:secret@other.example/gitlab/g/a/-/jobs/7?t=secret",
+			"https://git.example@other.example/gitlab/g/a/-/jobs/7",
+			"https://git.example:8443/gitlab/g/a/-/jobs/7",
+			"https://git.example/gitlab2/g/a/-/jobs/7",
+		},
+		gitlab.ErrInvalidURL: {
+			"", "mailto:secret@git.example", "https://u:secret/@git.example",
+			"https://git.example/gitlab/g/a?t=secret",
+			"https://git.example/gitlab/a/-/jobs/7",
+			"https://git.example/gitlab/g/%2E%2E/a/-/jobs/7",
+			"https://git.example/gitlab/g/a/-/jobs/7x",
+			"https://git.example/gitlab/g/a/-/jobs/0",
+			"https://git.example/gitlab/g/a/-/jobs/99999999999999999999",
+			"https://git.example/gitlab/g/a/-/blob/main/x/-/jobs/7",
+			"https://git.example/gitlab/g/a/-/jobs/7/artifacts/raw/100%secret",
+		},
+	} {
+		for _, raw := range urls {
+			if _, err := c.ParseURL(raw); !errors.Is(err, want) || strings.Contains(err.Error(), "secret") {
+				t.Errorf("ParseURL(%q): %v, want %v", raw, err, want)
+			}
+		}
+	}
+}
+
+func TestJobURLBase(t *testing.T) {
+	for raw, want := range map[string]string{
+		"https://u:p@git.example:8443/g/a/-/jobs/7/raw?x": "https://git.example:8443",
+		"https://git.example/g/a/-/pipelines/7":           "",
+		"https://store.example/a.zip?from=/g/a/-/jobs/7":  "",
+		"g/a/-/jobs/7": "",
+	} {
+		if got, ok := gitlab.JobURLBase(raw); got != want || ok != (want != "") {
+			t.Errorf("JobURLBase(%q) = %q, %t; want %q", raw, got, ok, want)
+		}
+	}
+}
+
+func TestWebURLs(t *testing.T) {
+	for got, want := range map[string]string{
+		gitlab.DownloadURL("J"):                  "J/artifacts/download",
+		gitlab.RawArtifactURL("J", "a b/c#%2F"):  "J/artifacts/raw/a%20b/c%23%252F",
+		gitlab.BlobURL("P", "fix/a#1", "d/é+.c"): "P/-/blob/fix/a%231/d/%C3%A9%2B.c",
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func FuzzParseURL(f *testing.F) {
+	f.Add("https://git.example/g/a/-/jobs/7/artifacts/raw/a+%2561?x#y")
+	f.Add("http://u:p@git.example/g/a/-/merge_requests/7/diffs")
+	c := newClient(f, gitlab.Config{URL: "https://git.example"})
+	f.Fuzz(func(t *testing.T, raw string) {
+		link, err := c.ParseURL(raw + "?t=\x00secret")
+		if err != nil {
+			if strings.Contains(err.Error(), "secret") && !strings.Contains(strings.ToLower(raw), "secret") {
+				t.Fatalf("the error repeats the query: %v", err)
+			}
+			return
+		}
+		rebuilt := fmt.Sprintf("%s/%s/-/%s/%d", c.BaseURL(), link.Project, link.Kind, link.ID)
+		if link.Directory = ""; link.File != "" {
+			rebuilt = gitlab.RawArtifactURL(rebuilt, link.File)
+		}
+		if again, err := c.ParseURL(rebuilt); again != link || err != nil {
+			t.Fatalf("%q gives %+v, but %q gives %+v, %v", raw, link, rebuilt, again, err)
+		}
+	})
+}
