@@ -1,7 +1,6 @@
 package authz
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +76,6 @@ func (c *Checker) Check(ctx context.Context, cred gitlab.Credential, project str
 	}
 	grant := newGrant(c.client, cred, archive, jobID)
 	grant.job.WebURL = job.WebURL
-	grant.caller = cmp.Or(rules.Username, grant.caller)
 	grant.rules, grant.matcher = rules.Rules, matcher
 	grant.renew = func(ctx context.Context) (*Grant, error) { return c.Check(ctx, cred, projectID, jobID) }
 	return grant, nil

@@ -1,6 +1,8 @@
 package authz
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -104,7 +106,7 @@ func TestOneRoundTrip(t *testing.T) {
 					s.Metered != served || (s.HeaderName != "") != served || (grant.Storage() == ServedByGitLab) != served {
 					t.Errorf("%s: source %+v, %s", project, s, grant.Storage())
 				}
-				if grant.Job() != (Job{ID: 7, Project: "42", WebURL: gl.JobURL(7)}) || grant.Caller() != "dev" {
+				if grant.Job() != (Job{ID: 7, Project: "42", WebURL: gl.JobURL(7)}) || grant.Caller() != dev.String() {
 					t.Errorf("%s: job %+v, caller %q", project, grant.Job(), grant.Caller())
 				}
 				if len(grant.Rules()) != 1 || !grant.Excludes("a.pem") || grant.Excludes("a.txt") {
@@ -197,7 +199,12 @@ func TestTokens(t *testing.T) {
 }
 
 func TestExpiry(t *testing.T) {
-	content := bucket.Bytes(archive)
+	// Before 18.8, GitLab opens the archive to say whether it is kept.
+	var zipped bytes.Buffer
+	if err := zip.NewWriter(&zipped).Close(); err != nil {
+		t.Fatal(err)
+	}
+	content := bucket.Bytes(zipped.Bytes())
 	tests := []struct {
 		name     string
 		job      fake.Job

@@ -69,8 +69,7 @@ func (g *Grant) Job() Job { return g.job }
 // Storage returns how GitLab hands out the archive, which is empty for [Own].
 func (g *Grant) Storage() Storage { return g.storage }
 
-// Caller names who was let in, for an audit line: their username or, where
-// GitLab did not tell it, a fingerprint of their token.
+// Caller names who was let in, for an audit line: a fingerprint of their token.
 func (g *Grant) Caller() string { return g.caller }
 
 // Renew repeats the check that made g, for a fresh signature.

@@ -17,8 +17,8 @@ var ErrRulesUndefined = errors.New("GitLab's API has no field for AI exclusion r
 const (
 	rulesField     = "duoContextExclusionSettings"
 	rulesSelection = "{ id " + rulesField + " { exclusionRules } }"
-	rulesByPath    = "query($path: ID!) { currentUser { username } project(fullPath: $path) " + rulesSelection + " }"
-	rulesByID      = "query($ids: [ID!]) { currentUser { username } projects(ids: $ids) { nodes " + rulesSelection + " } }"
+	rulesByPath    = "query($path: ID!) { project(fullPath: $path) " + rulesSelection + " }"
+	rulesByID      = "query($ids: [ID!]) { projects(ids: $ids) { nodes " + rulesSelection + " } }"
 
 	projectGID = "gid://gitlab/Project/"
 
@@ -26,12 +26,10 @@ const (
 	rulesMajor, rulesMinor = 18, 2
 )
 
-// ProjectRules are a project's AI exclusion rules, and who asked for them.
+// ProjectRules are a project's AI exclusion rules.
 type ProjectRules struct {
 	ProjectID int64
 	Rules     []string
-	// Username is empty for an anonymous caller.
-	Username string
 }
 
 type rulesQuery struct {
@@ -44,9 +42,8 @@ type rulesQuery struct {
 
 type rulesAnswer struct {
 	Data *struct {
-		CurrentUser struct{ Username string }
-		Project     *rulesNode
-		Projects    struct{ Nodes []*rulesNode }
+		Project  *rulesNode
+		Projects struct{ Nodes []*rulesNode }
 	}
 	Errors []graphQLError
 }
@@ -118,7 +115,7 @@ func (a rulesAnswer) rules(cred Credential) (ProjectRules, error) {
 	if err != nil || json.Unmarshal(node.Settings, &settings) != nil {
 		return ProjectRules{}, notAPI(http.StatusOK, nil)
 	}
-	return ProjectRules{ProjectID: id, Rules: settings.ExclusionRules, Username: a.Data.CurrentUser.Username}, nil
+	return ProjectRules{ProjectID: id, Rules: settings.ExclusionRules}, nil
 }
 
 // Metadata describes a GitLab installation.
