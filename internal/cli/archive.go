@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+)
+
+// An archive is a source that has been granted, and the service that reads it.
+type archive struct {
+	*session
+	client *client.Client
+	grant  *authz.Grant
+	// proxied is set when the service is another process.
+	proxied bool
+	// redirectable is set for a plain web URL until some of it has been read,
+	// after which a call cannot start again.
+	redirectable bool
+}
+
+// open makes src ready to read. The caller closes the archive.
+func (s *session) open(ctx context.Context, src source) (*archive, error) {
+	grant := authz.Own(src.url)
+	if src.job != nil {
+		var err error
+		if grant, err = src.job.download(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return s.connect(src, grant)
+}
+
+func (a *archive) close() { a.client.Close() }
+
+// call runs rpc, and once more at the redirect's target if a plain web URL
+// turns out to redirect. Asking first would cost every other URL a round trip.
+func (a *archive) call(ctx context.Context, rpc func() error) error {
+	err := rpc()
+	if failedFor(err, client.SourceRedirected) && a.redirectable {
+		var target string
+		if target, err = followRedirects(ctx, a.transport, a.grant.Source().URL); err != nil {
+			return err
+		}
+		a.grant = authz.Own(target)
+		err = rpc()
+	}
+	a.redirectable = false
+	return a.explain(err)
+}
+
+func (a *archive) list(ctx context.Context, q client.ListQuery) (page *client.Listing, err error) {
+	err = a.call(ctx, func() (err error) {
+		page, err = a.client.List(ctx, a.grant, q)
+		return err
+	})
+	return page, err
+}
+
+func failedFor(err error, reason client.Reason) bool {
+	failure, ok := errors.AsType[*client.Error](err)
+	return ok && failure.GetReason() == reason
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+)
+
+const (
+	// maxContext is the most lines of context that the service sends.
+	maxContext = 20
+	// maxExamples is how many skipped files are named for each reason.
+	maxExamples = 5
+)
+
+type grepCommand struct {
+	Pattern          string `arg:"" help:"An RE2 regular expression. Put -- before one that starts with a dash."`
+	Source           string `arg:"" help:"${source}"`
+	Glob             string `arg:"" optional:"" help:"${glob}"`
+	IgnoreCase       bool   `short:"i" help:"Ignore letter case."`
+	FixedStrings     bool   `short:"F" help:"Take the pattern as plain text."`
+	Context          *int32 `short:"C" placeholder:"N" help:"Print N lines before and after each match, up to 20."`
+	FilesWithMatches bool   `short:"l" help:"Print only the paths of files that match."`
+	Color            string `enum:"auto,always,never" default:"auto" placeholder:"WHEN" help:"Colour the output: always, never, or auto (on a terminal, unless NO_COLOR is set)."`
+}
+
+func (*grepCommand) Help() string {
+	return `Prints PATH:LINE:TEXT, as grep -rn does. Files that were not searched are named on standard error. The exit status is 0 if a line matched, 1 if none did, and 2 after an error or a corrupt file.
+
+Examples:
+
+  artifact grep -i 'error|panic' https://gitlab.com/group/project/-/jobs/123
+  artifact grep -F -C 3 -- '--- FAIL' artifacts.zip '**/*.log'
+  artifact grep -l timeout artifacts.zip 'trace.zip!/**'`
+}
+
+// Validate is called by kong.
+func (c *grepCommand) Validate() error {
+	if c.Context != nil && (*c.Context < 0 || *c.Context > maxContext) {
+		return fmt.Errorf("--context must be from 0 to %d; cat --lines shows more", maxContext)
+	}
+	return nil
+}
+
+func (c *grepCommand) Run(ctx context.Context, s *session) error {
+	src, err := s.parseSource(c.Source)
+	if err != nil {
+		return err
+	}
+	a, err := s.open(ctx, src)
+	if err != nil {
+		return err
+	}
+	defer a.close()
+
+	query := client.SearchQuery{
+		Pattern: c.Pattern, Glob: src.glob(c.Glob),
+		Literal: c.FixedStrings, IgnoreCase: c.IgnoreCase, FirstMatchOnly: c.FilesWithMatches,
+	}
+	printer := newMatchPrinter(s.stdout)
+	printer.colour = c.Color == "always" || c.Color == "auto" && s.stdout.capable() && os.Getenv("NO_COLOR") == ""
+	printMatch := printer.printPath
+	if !c.FilesWithMatches {
+		printMatch = printer.printMatch
+		if c.Context != nil {
+			query.ContextLines, printer.separate = *c.Context, true
+		}
+	}
+
+	var (
+		matched bool
+		skipped []*client.Skipped
+	)
+	err = a.call(ctx, func() (err error) {
+		skipped, err = a.client.SearchAll(ctx, a.grant, query, func(matches []*client.Match) error {
+			a.redirectable = false
+			for _, match := range matches {
+				matched = true
+				printMatch(match)
+			}
+			return printer.flush()
+		})
+		return err
+	})
+	if err := printer.finish(); err != nil {
+		return err
+	}
+	corrupt := reportSkipped(s.stderr, skipped)
+	switch {
+	case err != nil:
+		return err
+	case corrupt:
+		return exitStatus(exitTrouble)
+	case matched:
+		return nil
+	}
+	if err := a.requireFiles(ctx, query.Glob); err != nil {
+		return err
+	}
+	return exitStatus(exitFailure)
+}
+
+// requireFiles tells "no line matched" from "the glob selected no file".
+func (a *archive) requireFiles(ctx context.Context, glob string) error {
+	if glob == "" {
+		return nil
+	}
+	page, err := a.list(ctx, client.ListQuery{Glob: glob})
+	if err != nil {
+		return err
+	}
+	isFile := func(entry *client.Entry) bool { return entry.GetType() != client.Directory }
+	if page.GetNextCursor() == "" && !slices.ContainsFunc(page.GetEntries(), isFile) {
+		return noMatch(glob)
+	}
+	return nil
+}
+
+// reportSkipped says what was not searched, and returns whether any was corrupt.
+func reportSkipped(stderr Output, skipped []*client.Skipped) (corrupt bool) {
+	files, examples := map[client.SkipReason]int64{}, map[client.SkipReason][]string{}
+	for _, s := range skipped {
+		files[s.GetReason()] += s.GetFiles()
+		examples[s.GetReason()] = append(examples[s.GetReason()], s.GetExamples()...)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(files)) {
+		named := examples[reason][:min(len(examples[reason]), maxExamples)]
+		if int64(len(named)) < files[reason] {
+			named = append(named, "...")
+		}
+		stderr.note("%s %s: %s", count(files[reason], "file", "files"), skipText(reason), strings.Join(named, ", "))
+	}
+	return files[client.SkipCorrupt] > 0
+}
+
+func skipText(reason client.SkipReason) string {
+	switch reason {
+	case client.SkipBinary:
+		return "not searched (binary)"
+	case client.SkipUnsupported:
+		return "not searched (symlink, encrypted, unsafe or repeated name, or unknown compression)"
+	case client.SkipCorrupt:
+		return "not fully searched (corrupt)"
+	case client.SkipLongLine:
+		return "searched in pieces (a line over 8 MiB, where a very long match may be missed)"
+	default:
+		return "not searched"
+	}
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+)
+
+// A lineRange is the lines from first to last, inclusive and counted from 1.
+type lineRange struct{ first, last int64 }
+
+// UnmarshalText reads "A:B", "A:", ":B" or "A".
+func (r *lineRange) UnmarshalText(text []byte) error {
+	from, to, isRange := strings.Cut(string(text), ":")
+	if !isRange {
+		to = from
+	}
+	first, firstErr := strconv.ParseInt(cmp.Or(from, "1"), 10, 64)
+	last, lastErr := strconv.ParseInt(cmp.Or(to, strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
+	if len(text) == 0 || firstErr != nil || lastErr != nil || first < 1 || last < first {
+		return errors.New("expected A:B with 1 <= A <= B, such as 100:120")
+	}
+	*r = lineRange{first, last}
+	return nil
+}
+
+// A textReader writes any number of a file's lines, holding one window at a time.
+type textReader struct {
+	*archive
+	path string
+	// size is the file's length once a window has told it.
+	size *int64
+	// replaced is set once invalid bytes have been written as U+FFFD.
+	replaced bool
+}
+
+func (t *textReader) writeLines(ctx context.Context, w io.Writer, r lineRange) error {
+	lines := r.last - r.first + 1
+	query := client.TextQuery{StartLine: r.first}
+	if r.last < math.MaxInt64 {
+		query.LineLimit = lines
+	}
+	return t.writeFrom(ctx, w, query, lines)
+}
+
+func (t *textReader) writeTail(ctx context.Context, w io.Writer, lines int64) error {
+	window, err := t.read(ctx, client.TextQuery{TailLines: max(lines, 1)})
+	switch {
+	case err != nil || lines == 0:
+		return err
+	case !window.GetCut():
+		return t.write(w, window, window.GetContent())
+	case window.GetLastLine() > 0:
+		return t.writeLines(ctx, w, lineRange{max(1, window.GetLastLine()-lines+1), math.MaxInt64})
+	}
+	// With no line numbers, walk back to where the tail starts.
+	for window.GetCut() && window.GetStart() > 0 {
+		lines -= int64(strings.Count(strings.TrimSuffix(window.GetContent(), "\n"), "\n"))
+		if !window.GetStartsMidLine() {
+			lines--
+		}
+		if window, err = t.read(ctx, client.TextQuery{TailLines: max(lines, 1), TailBefore: window.GetStart()}); err != nil {
+			return err
+		}
+	}
+	return t.writeFrom(ctx, w, client.TextQuery{ByteOffset: window.GetStart()}, math.MaxInt64)
+}
+
+// writeFrom writes at most the given number of lines, from query's window on.
+func (t *textReader) writeFrom(ctx context.Context, w io.Writer, query client.TextQuery, lines int64) error {
+	for {
+		window, err := t.read(ctx, query)
+		if err != nil {
+			return err
+		}
+		text, ended := firstLines(window.GetContent(), lines)
+		lines -= ended
+		if err := t.write(w, window, text); err != nil || lines == 0 || !window.GetMore() {
+			return err
+		}
+		query = client.TextQuery{ByteOffset: window.GetEnd()}
+	}
+}
+
+// firstLines returns at most n lines of text, and how many line ends they hold.
+func firstLines(text string, n int64) (string, int64) {
+	if ended := int64(strings.Count(text, "\n")); ended < n {
+		return text, ended
+	}
+	end := 0
+	for range n {
+		end += strings.IndexByte(text[end:], '\n') + 1
+	}
+	return text[:end], n
+}
+
+// write writes text, which is part of window.
+func (t *textReader) write(w io.Writer, window *client.Text, text string) error {
+	t.replaced = t.replaced || window.GetInvalidBytes() > 0 && strings.ContainsRune(text, utf8.RuneError)
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+// read returns one window. It repeats a read that stops at one of the service's
+// limits for as long as each gets further.
+func (t *textReader) read(ctx context.Context, query client.TextQuery) (*client.Text, error) {
+	query.Path = t.path
+	var reached int64
+	for {
+		var window *client.Text
+		err := t.call(ctx, func() (err error) {
+			window, err = t.client.ReadText(ctx, t.grant, query)
+			return err
+		})
+		if failure, ok := errors.AsType[*client.Error](err); ok && failure.GetReachedOffset() > reached {
+			reached = failure.GetReachedOffset()
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		if t.size != nil && window.TotalBytes != nil && *t.size != window.GetTotalBytes() {
+			return nil, errors.New("the archive was replaced while being read")
+		}
+		t.size = cmp.Or(t.size, window.TotalBytes)
+		return window, nil
+	}
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"net/http"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/cloud"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
+)
+
+// settings holds the flags that every command takes.
+type settings struct {
+	GitLab flags.GitLab `embed:"" group:"GitLab"`
+	Proxy  flags.Proxy  `embed:""`
+	Cloud  cloud.Flags  `embed:""`
+	Limits flags.Limits `embed:""`
+}
+
+// A session is what one command runs with.
+type session struct {
+	settings       settings
+	stdout, stderr Output
+	transport      *http.Transport
+	// token is GITLAB_TOKEN.
+	token gitlab.Credential
+}
+
+func newSession(settings settings, stdout, stderr Output) (*session, error) {
+	transport, err := settings.GitLab.Transport()
+	if err != nil {
+		return nil, err
+	}
+	token, err := settings.GitLab.Credential()
+	if err != nil {
+		return nil, err
+	}
+	return &session{settings: settings, stdout: stdout, stderr: stderr, transport: transport, token: token}, nil
+}
+
+// connect dials or embeds the service that reads src. It makes no call.
+func (s *session) connect(src source, grant *authz.Grant) (*archive, error) {
+	proxy := s.settings.Proxy
+	backends := s.settings.Cloud.Backends(s.transport, store.AllowAny())
+	if src.path != "" {
+		// On a proxy's machine the path may name another file.
+		proxy, backends["file"] = flags.Proxy{}, localFile(src.path)
+	}
+	service, err := proxy.Client(flags.Embedded{Limits: s.settings.Limits, Backends: backends})
+	if err != nil {
+		return nil, err
+	}
+	return &archive{
+		session: s, client: service, grant: grant,
+		proxied: proxy.Proxy != "", redirectable: src.job == nil && isWeb(src.url),
+	}, nil
+}
