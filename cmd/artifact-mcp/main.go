@@ -1,0 +1,138 @@
+// Command artifact-mcp lets an agent read GitLab CI job artifacts over MCP, with
+// the rights of its user's token.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
+)
+
+const (
+	name        = "artifact-mcp"
+	description = "Let an agent read GitLab CI job artifacts over MCP. It serves on stdio, with the token in GITLAB_TOKEN. " +
+		"With --listen it serves HTTP at /mcp, and each request brings its own token."
+)
+
+type command struct {
+	flags.Common
+	flags.GitLab
+	DefaultByteLimit flags.Size    `default:"1MiB" help:"Default of get_artifact_file's byte_limit, at most 1MiB. 32KiB suits clients that cut long results."`
+	DryRun           bool          `env:"GITLAB_DRY_RUN" help:"Make gitlab_file_get return the request that it would send, and send nothing."`
+	CallTimeout      time.Duration `default:"2m" group:"Limits" help:"Time taken by one tool call, GitLab's answers included."`
+	flags.Listen
+	AllowedHost []string `placeholder:"NAME" group:"Listening" help:"Host names by which clients reach this server, besides localhost, IP addresses and GitLab's own."`
+	flags.Proxy
+	flags.Limits
+	flags.Log
+}
+
+func main() {
+	var cmd command
+	parsed := kong.Parse(&cmd, flags.Options(name, description)...)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	context.AfterFunc(ctx, stop) // A second signal ends the drain.
+	parsed.FatalIfErrorf(cmd.run(ctx, cmd.Logger(os.Stderr)))
+}
+
+func (c *command) check() error {
+	switch {
+	case c.DefaultByteLimit < 1 || c.DefaultByteLimit > tools.MaxByteLimit:
+		return fmt.Errorf("--default-byte-limit must be from 1 to %d", tools.MaxByteLimit)
+	case c.CallTimeout <= 0:
+		return errors.New("--call-timeout must be above 0")
+	case slices.ContainsFunc(c.AllowedHost, func(host string) bool { return host == "" || strings.ContainsAny(host, "/* ") }):
+		return errors.New("--allowed-host takes a host name such as mcp.example.com, with no scheme or wildcard")
+	}
+	return nil
+}
+
+// run serves until ctx ends or, on stdio, the client leaves.
+func (c *command) run(ctx context.Context, logger *slog.Logger) error {
+	if err := c.check(); err != nil {
+		return err
+	}
+	probes, err := c.OpenMetrics(logger)
+	if err != nil {
+		return err
+	}
+	observer, err := telemetry.Start(ctx, telemetry.Config{Name: name, Version: flags.Version(), Listener: probes, Logger: logger})
+	if err != nil {
+		return err
+	}
+	defer observer.Close()
+	context.AfterFunc(ctx, func() { observer.SetReady(false) })
+
+	config, err := c.connect(observer, logger)
+	if err != nil {
+		return err
+	}
+	defer config.Archives.Close()
+	server := mcpserver.New(mcpserver.Config{
+		Name: name, Version: flags.Version(), Tools: tools.All(config),
+		CallTimeout: c.CallTimeout, Logger: logger, Telemetry: observer,
+	})
+	if c.Listen.Listen != "" {
+		return c.serveHTTP(ctx, server, config.GitLab, observer, logger)
+	}
+	cred, err := c.Credential()
+	if err != nil {
+		return err
+	}
+	if cred.Anonymous() && !c.DryRun {
+		// Clients hide why a server did not start, but show why a call failed.
+		logger.Warn("GITLAB_TOKEN is not set, so no artifact can be read")
+	}
+	observer.SetReady(true)
+	return server.ServeStdio(ctx, os.Stdin, os.Stdout, cred)
+}
+
+// connect prepares the clients of GitLab and the service. It makes no request.
+func (c *command) connect(observer *telemetry.Telemetry, logger *slog.Logger) (config tools.Config, err error) {
+	base, err := c.Transport()
+	if err != nil {
+		return config, err
+	}
+	transport := observer.Transport(base)
+	config = tools.Config{DefaultByteLimit: int32(c.DefaultByteLimit), DryRun: c.DryRun}
+	if config.GitLab, err = c.GitLab.Client(transport); err != nil {
+		return config, err
+	}
+	config.Archives, err = c.Proxy.Client(flags.Embedded{
+		Limits: c.Limits, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger, Started: observer.Watch,
+	}, observer.DialOptions()...)
+	return config, err
+}
+
+func (c *command) serveHTTP(ctx context.Context, server *mcpserver.Server, gl *gitlab.Client, observer *telemetry.Telemetry, logger *slog.Logger) error {
+	// GitLab's own nginx passes on GitLab's name.
+	home, err := url.Parse(gl.BaseURL())
+	if err != nil {
+		return err
+	}
+	listener, tlsConfig, err := c.Open(logger)
+	if err != nil {
+		return err
+	}
+	observer.SetReady(true)
+	return server.Serve(ctx, listener, mcpserver.HTTPConfig{
+		Hosts: append(c.AllowedHost, home.Host), TLS: tlsConfig, DrainTimeout: c.DrainTimeout,
+	})
+}

@@ -1,0 +1,220 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/picture"
+)
+
+// An Outcome classifies a call for the audit line and the metrics.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	OK           Outcome = "ok"
+	Invalid      Outcome = "invalid"       // The arguments are wrong.
+	Denied       Outcome = "denied"        // The token is refused, or the job or project is missing or forbidden.
+	Excluded     Outcome = "excluded"      // An exclusion rule covers the file.
+	NotFound     Outcome = "not_found"     // There is no such file, ref, pipeline or archive.
+	Unreadable   Outcome = "unreadable"    // The file is binary, damaged or otherwise not for this tool.
+	OverLimit    Outcome = "over_limit"    // The call is past a limit, or the service is too busy.
+	Cancelled    Outcome = "cancelled"     // The client went away.
+	TimedOut     Outcome = "timeout"       // The call ran out of time.
+	GitLabFault  Outcome = "gitlab_error"  // GitLab failed.
+	ServiceFault Outcome = "service_error" // The archive service or the storage failed.
+	Panicked     Outcome = "panic"         // A bug ended the call.
+)
+
+func (o Outcome) isFault() bool { return o == GitLabFault || o == ServiceFault }
+
+const (
+	// maxQuoted is how many characters of an argument an error repeats.
+	maxQuoted = 1024
+	// suggestionBytes keeps a not-found error below the size at which clients cut errors.
+	suggestionBytes = 8 << 10
+)
+
+var errExcluded = errors.New("excluded from AI context")
+
+// reportName matches the names under which GitLab stores report artifacts.
+var reportName = regexp.MustCompile(`^(junit\.xml|\.env|metrics\.txt|lsif\.json|index\.scip|(cobertura|jacoco)-coverage\.xml|` +
+	`(browser-|load-)?performance\.json|requirements(_v2)?\.json|gl-[\w.-]+\.(json|sarif))(\.gz|\.zip)?$`)
+
+// A refusal is an error that a tool has worded for the agent already.
+type refusal struct {
+	outcome Outcome
+	text    string
+}
+
+func (r *refusal) Error() string { return r.text }
+
+func invalidf(format string, args ...any) error {
+	return &refusal{Invalid, fmt.Sprintf(format, args...)}
+}
+
+func unreadablef(format string, args ...any) error {
+	return &refusal{Unreadable, fmt.Sprintf(format, args...)}
+}
+
+func quote(text string) string { return "'" + clip(text, maxQuoted) + "'" }
+
+// explain words err for the agent: the cause, and what to do next.
+func explain(err error, call *Call) (Outcome, string) {
+	if r, ok := errors.AsType[*refusal](err); ok {
+		return r.outcome, r.text
+	}
+	if failure, ok := errors.AsType[*client.Error](err); ok {
+		return explainFailure(failure, call)
+	}
+	if absent, ok := errors.AsType[*authz.NoArchiveError](err); ok {
+		return NotFound, sentence(absent) + reportHint(call.Path)
+	}
+	switch {
+	case errors.Is(err, errExcluded):
+		return Excluded, excludedText(call.Path)
+	case errors.Is(err, context.Canceled):
+		return Cancelled, "The call was cancelled."
+	case errors.Is(err, context.DeadlineExceeded):
+		return TimedOut, "The call exceeded its time limit (--call-timeout). Try again." + downloadHint(call)
+	case errors.Is(err, picture.ErrFormat):
+		return Unreadable, fmt.Sprintf("%s is %v. Read text with get_artifact_file. It can be viewed at %s.", fileInJob(call), err, viewURL(call))
+	case errors.Is(err, picture.ErrDamaged):
+		return Unreadable, fmt.Sprintf("%s %v.%s", fileInJob(call), err, downloadHint(call))
+	case errors.Is(err, picture.ErrTooLarge):
+		return OverLimit, fmt.Sprintf("%s %v.%s", fileInJob(call), err, downloadHint(call))
+	case errors.Is(err, authz.ErrNotFound):
+		// This text must not vary, or it would tell missing from forbidden.
+		return Denied, sentence(authz.ErrNotFound) + " Check url, or project_id and job_id, and that the token may download the job's artifacts."
+	case errors.Is(err, gitlab.ErrStorage):
+		return GitLabFault, sentence(err) + downloadHint(call)
+	}
+	// What is left comes from asking GitLab, and is fit to show as it is.
+	return gitlabOutcome(err), sentence(err)
+}
+
+func gitlabOutcome(err error) Outcome {
+	isAny := func(targets ...error) bool {
+		for _, target := range targets {
+			if errors.Is(err, target) {
+				return true
+			}
+		}
+		return false
+	}
+	switch {
+	case isAny(gitlab.ErrTokenMissing, gitlab.ErrTokenInvalid, gitlab.ErrTokenExpired, gitlab.ErrTokenRevoked, gitlab.ErrTokenScope,
+		gitlab.ErrRefused, gitlab.ErrProjectNotFound, gitlab.ErrPipelineNotFound, gitlab.ErrMergeRequestNotFound):
+		return Denied
+	case isAny(gitlab.ErrNoPipeline, gitlab.ErrRefNotFound, gitlab.ErrFileNotFound):
+		return NotFound
+	case isAny(gitlab.ErrBadRequest):
+		return Invalid
+	}
+	return GitLabFault
+}
+
+func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
+	// A glob names a file too, if it reaches into an inner zip.
+	path := cmp.Or(call.Path, failure.GetPath())
+	cannotRead := fmt.Sprintf("Could not read the artifacts archive of job %d: %v.", call.JobID, failure)
+	switch failure.GetReason() {
+	case client.InvalidRequest:
+		return Invalid, "Invalid argument: " + failure.Error() + "."
+	case client.Excluded:
+		return Excluded, excludedText(path)
+	case client.EntryNotFound:
+		return NotFound, notFoundText(path, call.JobID, failure.GetSuggestions())
+	case client.NotAFile:
+		return Unreadable, fmt.Sprintf("Artifact path %s in job %d is not a regular file and cannot be read: it is a directory or a symlink. "+
+			"list_artifact_files shows the files.", quote(path), call.JobID)
+	case client.Binary:
+		return Unreadable, binaryText(call, failure.GetMimeType(), failure.GetSize())
+	case client.Corrupt, client.Unsupported:
+		return Unreadable, cannotRead + downloadHint(call)
+	case client.Limit:
+		return OverLimit, cannotRead + limitHint(failure) + downloadHint(call)
+	case client.Overloaded:
+		return OverLimit, cannotRead + " Try again shortly." + downloadHint(call)
+	case client.SourceNotAllowed:
+		cannotRead += " The operator of artifact-proxy must add this storage with --allow."
+	}
+	if failure.Unauthenticated() {
+		cannotRead += " The operator must give artifact-mcp the ARTIFACT_PROXY_TOKEN of artifact-proxy."
+	}
+	return ServiceFault, cannotRead + downloadHint(call)
+}
+
+func excludedText(path string) string {
+	return "File " + quote(path) + " is excluded from AI context by this project's settings and cannot be read."
+}
+
+func notFoundText(path string, jobID int64, suggestions []string) string {
+	text := fmt.Sprintf("Artifact file %s not found in the artifacts archive of job %d.", quote(path), jobID)
+	if shown := fitting(suggestions, suggestionBytes); len(shown) > 0 {
+		text += " Files in the archive include: " + strings.Join(shown, ", ") + "."
+	}
+	return text + reportHint(path) + " list_artifact_files shows them all."
+}
+
+func reportHint(path string) string {
+	if !reportName.MatchString(entrypath.Tidy(strings.TrimSpace(path))) {
+		return ""
+	}
+	return " That is the name of a report artifact. Reports are not in the archive and cannot be read here, " +
+		"unless the job also lists the file under artifacts:paths."
+}
+
+func binaryText(call *Call, mimeType string, size int64) string {
+	text := fmt.Sprintf("%s is binary (%s) and cannot be returned as text. Size: %d bytes. It can be viewed at %s.",
+		fileInJob(call), mimeType, size, viewURL(call))
+	switch {
+	case picture.Supports(mimeType):
+		text += " Call get_artifact_image to see it."
+	case (mimeType == "application/zip" || looksLikeZip(call.Path)) && !strings.Contains(call.Path, entrypath.InnerSeparator):
+		text += " Call list_artifact_files with " + innerGlob(call.Path) + " to see the files inside it."
+	}
+	return text
+}
+
+func limitHint(failure *client.Error) (hint string) {
+	if flag := failure.GetLimitFlag(); !strings.Contains(failure.Error(), flag) {
+		hint = " The operator sets this limit with " + flag + "."
+	}
+	if reached := failure.GetReachedOffset(); reached > 0 {
+		hint += fmt.Sprintf(" The read got as far as byte %d: repeat the same call to go on from there.", reached)
+	}
+	return hint
+}
+
+func fileInJob(call *Call) string {
+	return fmt.Sprintf("Artifact file %s in job %d", quote(call.Path), call.JobID)
+}
+
+// viewURL returns where a browser gets the file. GitLab does not open inner
+// zips, so for a file in one it is the zip's address.
+func viewURL(call *Call) string {
+	outer, _, _ := strings.Cut(entrypath.Tidy(strings.TrimSpace(call.Path)), entrypath.InnerSeparator)
+	return gitlab.RawArtifactURL(call.jobURL, outer)
+}
+
+func downloadHint(call *Call) string {
+	if call.jobURL == "" {
+		return ""
+	}
+	return " Download it from " + gitlab.DownloadURL(call.jobURL) + " instead."
+}
+
+// sentence gives an error's message, which starts in ASCII, a capital and a full stop.
+func sentence(err error) string {
+	text := err.Error()
+	return strings.ToUpper(text[:1]) + text[1:] + "."
+}
