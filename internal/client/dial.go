@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver/dns"
 )
 
 const (
@@ -28,6 +30,11 @@ const (
 	pingAfter   = 10 * time.Second
 	pingTimeout = 10 * time.Second
 )
+
+// When a connection ends, gRPC looks the name up again, but by default at most
+// every 30 s: too late to find a replica that came back at another address. The
+// setting exists only for the whole process.
+func init() { dns.SetMinResolutionInterval(maxRedialDelay) }
 
 // byArchive sends all calls for one archive to one replica, and moves only that
 // replica's archives when it goes.
@@ -44,12 +51,9 @@ type Target struct {
 // addresses are replicas. dns://SERVER/NAME:PORT asks that DNS server.
 func ParseTarget(address string) (Target, error) {
 	if path, ok := strings.CutPrefix(address, "unix:"); ok && path != "" {
-		// gRPC reads the target as a URL, in which a path's "#", "?" and "%" mean more.
-		socket := url.URL{Scheme: "unix", Path: strings.TrimPrefix(path, "//")}
-		if !strings.HasPrefix(socket.Path, "/") {
-			socket.Opaque = socket.Path
-		}
-		return Target{uri: socket.String(), local: true}, nil
+		// gRPC reads the target as a URL, in which "#", "?" and "%" are not part of a path.
+		path, err := filepath.Abs(strings.TrimPrefix(path, "//"))
+		return Target{uri: (&url.URL{Scheme: "unix", Path: path}).String(), local: true}, err
 	}
 	// Without a resolver, HOST is looked up afresh for each connection.
 	target, server, hostPort := Target{uri: "passthrough:///" + address}, "", address

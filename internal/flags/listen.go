@@ -96,11 +96,11 @@ func (l Listen) tlsConfig() (*tls.Config, error) {
 	if l.Plaintext {
 		return nil, errors.New("give --plaintext or the --tls flags, not both")
 	}
-	certificates, err := loadKeyPair("--tls", l.TLSCert, l.TLSKey)
+	pair, err := loadKeyPair("--tls", l.TLSCert, l.TLSKey)
 	if err != nil {
 		return nil, err
 	}
-	config := &tls.Config{Certificates: certificates}
+	config := &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return pair.current(), nil }}
 	if l.TLSClientCA != "" {
 		config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
 		if err := addCertificates(config.ClientCAs, l.TLSClientCA); err != nil {

@@ -77,12 +77,12 @@ func (p Proxy) dial(opts []grpc.DialOption) (*client.Client, error) {
 }
 
 // tlsConfig returns nil if no TLS flag is set.
-func (p Proxy) tlsConfig() (config *tls.Config, err error) {
+func (p Proxy) tlsConfig() (*tls.Config, error) {
 	mutual := p.ProxyTLSCert != "" || p.ProxyTLSKey != ""
 	if !p.ProxyTLS && !mutual && p.ProxyTLSCA == "" && p.ProxyTLSServerName == "" {
 		return nil, nil
 	}
-	config = &tls.Config{ServerName: p.ProxyTLSServerName}
+	config := &tls.Config{ServerName: p.ProxyTLSServerName}
 	if p.ProxyTLSCA != "" {
 		config.RootCAs = x509.NewCertPool()
 		if err := addCertificates(config.RootCAs, p.ProxyTLSCA); err != nil {
@@ -90,7 +90,11 @@ func (p Proxy) tlsConfig() (config *tls.Config, err error) {
 		}
 	}
 	if mutual {
-		config.Certificates, err = loadKeyPair("--proxy-tls", p.ProxyTLSCert, p.ProxyTLSKey)
+		pair, err := loadKeyPair("--proxy-tls", p.ProxyTLSCert, p.ProxyTLSKey)
+		if err != nil {
+			return nil, err
+		}
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return pair.current(), nil }
 	}
-	return config, err
+	return config, nil
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/x509"
 	"fmt"
 	"os"
+	"sync"
+	"time"
 )
 
 // addCertificates adds the PEM certificates in the file at path to pool.
@@ -19,14 +21,45 @@ func addCertificates(pool *x509.CertPool, path string) error {
 	return nil
 }
 
+// A keyPair follows a certificate and key on disk, so that renewing them needs
+// no restart. It is safe for concurrent use.
+type keyPair struct {
+	certPath, keyPath string
+
+	mu       sync.Mutex
+	loaded   *tls.Certificate
+	modified time.Time // Of the certificate's file, when loaded.
+}
+
 // loadKeyPair reads the files of the flags PREFIX-cert and PREFIX-key.
-func loadKeyPair(prefix, certPath, keyPath string) ([]tls.Certificate, error) {
+func loadKeyPair(prefix, certPath, keyPath string) (*keyPair, error) {
 	if certPath == "" || keyPath == "" {
 		return nil, fmt.Errorf("%s-cert and %[1]s-key are both needed", prefix)
 	}
-	pair, err := tls.LoadX509KeyPair(certPath, keyPath)
-	if err != nil {
+	pair := &keyPair{certPath: certPath, keyPath: keyPath}
+	if err := pair.refresh(); err != nil {
 		return nil, fmt.Errorf("%s-cert and %[1]s-key: %w", prefix, err)
 	}
-	return []tls.Certificate{pair}, nil
+	return pair, nil
+}
+
+// current returns the last pair that was whole: in the middle of a renewal, one
+// file is new and the other is not.
+func (p *keyPair) current() *tls.Certificate {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = p.refresh()
+	return p.loaded
+}
+
+func (p *keyPair) refresh() error {
+	info, err := os.Stat(p.certPath)
+	if err != nil || p.loaded != nil && info.ModTime().Equal(p.modified) {
+		return err
+	}
+	loaded, err := tls.LoadX509KeyPair(p.certPath, p.keyPath)
+	if err == nil {
+		p.loaded, p.modified = &loaded, info.ModTime()
+	}
+	return err
 }
