@@ -10,20 +10,21 @@ import (
 	"google.golang.org/grpc/status"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/cache"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // A failure is an error that carries its own status detail.
 type failure struct {
-	detail  *pb.Failure
-	message string
+	error
+	detail *pb.Failure
 }
 
-func (f *failure) Error() string { return f.message }
+func (f *failure) Unwrap() error { return f.error }
 
 func fail(detail *pb.Failure, format string, args ...any) error {
-	return &failure{detail: detail, message: fmt.Sprintf(format, args...)}
+	return &failure{error: fmt.Errorf(format, args...), detail: detail}
 }
 
 func invalid(format string, args ...any) error {
@@ -31,8 +32,8 @@ func invalid(format string, args ...any) error {
 }
 
 // overLimit refuses a call, naming the flag that sets the limit.
-func overLimit(flag string, reached int64, format string, args ...any) error {
-	detail := &pb.Failure{Reason: pb.Reason_REASON_LIMIT, LimitFlag: flag, ReachedOffset: reached}
+func overLimit(flag, format string, args ...any) error {
+	detail := &pb.Failure{Reason: pb.Reason_REASON_LIMIT, LimitFlag: flag}
 	return fail(detail, "%s (%s)", fmt.Sprintf(format, args...), flag)
 }
 
@@ -49,6 +50,8 @@ var reasons = []struct {
 	{store.ErrUnavailable, pb.Reason_REASON_SOURCE_UNAVAILABLE},
 	{store.ErrUnusable, pb.Reason_REASON_SOURCE_UNUSABLE},
 	{store.ErrRedirected, pb.Reason_REASON_SOURCE_REDIRECTED},
+	{rangezip.ErrCorrupt, pb.Reason_REASON_CORRUPT},
+	{rangezip.ErrUnsupported, pb.Reason_REASON_UNSUPPORTED},
 	{cache.ErrOverloaded, pb.Reason_REASON_OVERLOADED},
 }
 
@@ -78,14 +81,14 @@ func codeOf(reason pb.Reason) codes.Code {
 // classify returns err as a failure, or nil if it is of no known kind.
 func classify(err error) *failure {
 	if errors.Is(err, cache.ErrTooLarge) {
-		err = overLimit("--max-memory", 0, "%v", err)
+		err = overLimit("--max-memory", "%v", err)
 	}
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
 	for _, known := range reasons {
 		if errors.Is(err, known.err) {
-			return &failure{detail: &pb.Failure{Reason: known.reason}, message: err.Error()}
+			return &failure{error: err, detail: &pb.Failure{Reason: known.reason}}
 		}
 	}
 	return nil
@@ -102,10 +105,10 @@ func (s *Service) toStatus(err error) error {
 	f := classify(err)
 	if f == nil {
 		s.logger.Error("call failed", "error", err)
-		f = &failure{detail: &pb.Failure{}, message: "internal error; the service's log has the cause"}
+		f = &failure{error: errors.New("internal error; the service's log has the cause"), detail: &pb.Failure{}}
 	}
 	// A message can quote a peer, and a status must be valid UTF-8.
-	st := status.New(codeOf(f.detail.GetReason()), strings.ToValidUTF8(f.message, "?"))
+	st := status.New(codeOf(f.detail.GetReason()), strings.ToValidUTF8(f.Error(), "?"))
 	if detailed, err := st.WithDetails(f.detail); err == nil {
 		st = detailed
 	}

@@ -54,11 +54,12 @@ func DefaultLimits() Limits {
 // MinMemory is the least [Limits.Memory] with which every kind of call can run.
 const MinMemory = 64 << 20
 
-// The shares of [Limits.Memory] for read-ahead buffers and for one entry's
-// checkpoints.
+// The shares of [Limits.Memory] for read-ahead buffers, for one entry's
+// checkpoints, and for the first reads of archives being opened.
 const (
 	readAheadShare  = 4
 	checkpointShare = 8
+	loadShare       = 8
 )
 
 // Config describes a [Service].
@@ -73,13 +74,13 @@ type Config struct {
 type Service struct {
 	pb.UnimplementedArchiveServiceServer
 
-	limits      Limits
-	logger      *slog.Logger
-	store       *store.Store
-	cache       *cache.Cache
-	readAhead   *readahead.Pool
-	searchSlots chan struct{}
-	bytesServed atomic.Int64
+	limits          Limits
+	logger          *slog.Logger
+	store           *store.Store
+	cache           *cache.Cache
+	readAhead       *readahead.Pool
+	loads, searches turnstile
+	bytesServed     atomic.Int64
 }
 
 // New returns a Service with empty caches. It makes no request.
@@ -89,12 +90,13 @@ func New(config Config) *Service {
 	readAheadBytes := limits.Memory / readAheadShare
 	readAhead := readahead.NewPool(readAheadBytes)
 	return &Service{
-		limits:      limits,
-		logger:      cmp.Or(config.Logger, slog.Default()),
-		store:       store.New(config.Store, readAhead),
-		cache:       cache.New(limits.Memory-readAheadBytes, limits.Wait),
-		readAhead:   readAhead,
-		searchSlots: make(chan struct{}, limits.Searches),
+		limits:    limits,
+		logger:    cmp.Or(config.Logger, slog.Default()),
+		store:     store.New(config.Store, readAhead),
+		cache:     cache.New(limits.Memory-readAheadBytes, limits.Wait),
+		readAhead: readAhead,
+		loads:     make(turnstile, limits.Memory/(loadShare*store.FirstRead)),
+		searches:  make(turnstile, limits.Searches),
 	}
 }
 

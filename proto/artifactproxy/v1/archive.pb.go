@@ -727,7 +727,8 @@ func (x *ListEntriesResponse) GetDirectories() []*DirectoryTotal {
 // DirectoryTotal counts the matching entries below a directory, at any depth.
 type DirectoryTotal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The directory, ending in "/".
+	// The directory, ending in "/". The entries that lie directly in the shared
+	// directory are counted under its own path, which for the root is "./".
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// How many entries match below it.
 	Entries int64 `protobuf:"varint,2,opt,name=entries,proto3" json:"entries,omitempty"`
@@ -1212,7 +1213,8 @@ type ReadTextResponse struct {
 	Cut bool `protobuf:"varint,10,opt,name=cut,proto3" json:"cut,omitempty"`
 	// Whether a cut tail starts inside a line.
 	StartsMidLine bool `protobuf:"varint,11,opt,name=starts_mid_line,json=startsMidLine,proto3" json:"starts_mid_line,omitempty"`
-	// The file's encoding: "UTF-8", "UTF-16LE" or "UTF-16BE".
+	// The file's encoding: "UTF-8", "UTF-16LE" or "UTF-16BE". May be empty if
+	// byte_offset is past the end.
 	Encoding string `protobuf:"bytes,12,opt,name=encoding,proto3" json:"encoding,omitempty"`
 	// How many of the window's bytes were invalid, and so replaced.
 	InvalidBytes int64 `protobuf:"varint,13,opt,name=invalid_bytes,json=invalidBytes,proto3" json:"invalid_bytes,omitempty"`

@@ -1,0 +1,36 @@
+package rangezip
+
+import (
+	"bytes"
+	"context"
+	"io"
+)
+
+// An Overlay is a [Source] of which one span has been fetched already. Only the
+// bytes outside that span are asked of Base.
+type Overlay struct {
+	Base   Source
+	Offset int64
+	Data   []byte
+}
+
+// OpenRange implements [Source].
+func (o *Overlay) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, error) {
+	start, end := off-o.Offset, off+n-o.Offset
+	switch {
+	case end <= 0 || end > int64(len(o.Data)):
+		return o.Base.OpenRange(ctx, off, n)
+	case start >= 0:
+		return io.NopCloser(bytes.NewReader(o.Data[start:end])), nil
+	}
+	before, err := o.Base.OpenRange(ctx, off, -start)
+	if err != nil {
+		return nil, err
+	}
+	return readCloser{io.MultiReader(before, bytes.NewReader(o.Data[:end])), before}, nil
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
