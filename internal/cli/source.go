@@ -69,13 +69,12 @@ func (src source) glob(given string) string {
 
 // noMatch reports a glob that selects nothing, with the likely mend.
 func noMatch(glob string) error {
-	name := strings.TrimSuffix(glob, "/")
 	var tries []string
-	if !strings.HasPrefix(name, "**/") && name == glob {
-		tries = append(tries, fmt.Sprintf("'**/%s' to look in every directory", name))
+	if !strings.HasPrefix(glob, "**/") {
+		tries = append(tries, fmt.Sprintf("'**/%s' to look in every directory", glob))
 	}
-	if !strings.Contains(name, "*") {
-		tries = append(tries, fmt.Sprintf("'%s/**' for what a directory holds", name))
+	if !strings.Contains(glob, "*") && !strings.HasSuffix(glob, "/") {
+		tries = append(tries, fmt.Sprintf("'%s/**' for what a directory holds", glob))
 	}
 	if tries == nil {
 		return fmt.Errorf("no file matches '%s'", glob)
