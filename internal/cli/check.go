@@ -135,13 +135,14 @@ func (c *checkup) reachService(ctx context.Context) (_ string, err error) {
 func (c *checkup) tryAllowList(ctx context.Context) (string, error) {
 	var page *client.Listing
 	page, c.readErr = c.archive.list(ctx, client.ListQuery{Limit: 1})
-	switch {
-	case failedFor(c.readErr, client.SourceNotAllowed):
+	if failedFor(c.readErr, client.SourceNotAllowed) {
 		return "", c.readErr
-	case c.readErr != nil:
-		return "the service may read the archive", nil
 	}
-	return "the service may read the archive, and listed its " + count(page.GetTotalEntries(), "entry", "entries"), nil
+	finding := "the service accepts the archive's URL"
+	if c.readErr == nil {
+		finding += ", and listed its " + count(page.GetTotalEntries(), "entry", "entries")
+	}
+	return finding, nil
 }
 
 // tryRanges asks storage itself, because the service also reads a small archive
