@@ -45,6 +45,6 @@ func (g GitLab) Client(transport http.RoundTripper) (*gitlab.Client, error) {
 
 // Credential returns GITLAB_TOKEN, which is anonymous if it is not set.
 func (GitLab) Credential() (gitlab.Credential, error) {
-	token, err := Secret("GITLAB_TOKEN")
+	token, err := readSecret("GITLAB_TOKEN")
 	return gitlab.Token(token), err
 }

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// Secret returns the variable name, or the content of the file that name_FILE
+// readSecret returns the variable name, or the content of the file that name_FILE
 // names, without surrounding white space. It is "" if neither is set. Secrets
 // are never flags, which every user of the machine can read.
-func Secret(name string) (string, error) {
+func readSecret(name string) (string, error) {
 	value, path := strings.TrimSpace(os.Getenv(name)), os.Getenv(name+"_FILE")
 	if path == "" {
 		return value, nil
@@ -32,7 +32,7 @@ func Secret(name string) (string, error) {
 // ProxyToken returns the secret that artifact-proxy shares with its clients, or
 // "" if none is set.
 func ProxyToken() (string, error) {
-	token, err := Secret("ARTIFACT_PROXY_TOKEN")
+	token, err := readSecret("ARTIFACT_PROXY_TOKEN")
 	if strings.ContainsFunc(token, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return "", errors.New("ARTIFACT_PROXY_TOKEN must be one line of printable ASCII, as from `openssl rand -hex 32`")
 	}
