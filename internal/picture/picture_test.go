@@ -1,0 +1,132 @@
+package picture
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"image"
+	"image/color"
+	"image/gif"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"testing"
+	"time"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
+)
+
+// webP returns a lossless image of one colour: each of its five prefix codes has
+// one symbol, so its pixels take no bits.
+func webP(width, height uint32) []byte {
+	size := (width - 1) | (height-1)<<14
+	return append([]byte("RIFF\x16\x00\x00\x00WEBPVP8L\x0A\x00\x00\x00\x2F"),
+		byte(size), byte(size>>8), byte(size>>16), byte(size>>24), 0x88, 0x88, 0x08, 0, 0)
+}
+
+func encoded(t *testing.T, encode func(io.Writer, image.Image) error, img image.Image) []byte {
+	t.Helper()
+	var out bytes.Buffer
+	if err := encode(&out, img); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+func asJPEG(w io.Writer, img image.Image) error { return jpeg.Encode(w, img, nil) }
+func asGIF(w io.Writer, img image.Image) error  { return gif.Encode(w, img, nil) }
+
+func blank(width, height int) image.Image {
+	return image.NewPaletted(image.Rect(0, 0, width, height), color.Palette{color.Black, color.White})
+}
+
+func noise(side int) image.Image {
+	return &image.Gray{Pix: fixture.Random(1, side*side), Stride: side, Rect: image.Rect(0, 0, side, side)}
+}
+
+func TestFit(t *testing.T) {
+	const animatedWebP = "RIFF\x16\x00\x00\x00WEBPVP8X\x0A\x00\x00\x00\x02\x00\x00\x00\x08\x00\x00\x08\x00\x00"
+	for _, tt := range []struct {
+		name string
+		data []byte
+		// want is empty for an image that must come back untouched.
+		want string
+		size image.Point
+	}{
+		{name: "PNG at the limit", data: encoded(t, png.Encode, blank(2000, 10))},
+		{name: "small JPEG", data: encoded(t, asJPEG, blank(9, 9))},
+		{name: "small GIF", data: encoded(t, asGIF, blank(9, 9))},
+		{name: "small WebP", data: webP(9, 9)},
+		{name: "small animated WebP", data: []byte(animatedWebP)},
+		{"tall PNG", encoded(t, png.Encode, blank(90, 9000)), "png", image.Pt(20, 2000)},
+		{"thin PNG", encoded(t, png.Encode, blank(9000, 1)), "png", image.Pt(2000, 1)},
+		{"wide JPEG", encoded(t, asJPEG, blank(4000, 100)), "jpeg", image.Pt(2000, 50)},
+		{"wide GIF", encoded(t, asGIF, blank(4000, 100)), "png", image.Pt(2000, 50)},
+		{"wide WebP", webP(4000, 100), "png", image.Pt(2000, 50)},
+		{"too many bytes at full size", encoded(t, png.Encode, noise(1400)), "jpeg", image.Pt(1050, 1050)},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			fitted, original, err := NewFitter().Fit(t.Context(), tt.data)
+			if err != nil || !Supports(original.MIMEType) {
+				t.Fatalf("Fit = %v, %v", original, err)
+			}
+			if tt.want == "" {
+				if !bytes.Equal(fitted.Data, tt.data) {
+					t.Errorf("%v became %v", original, fitted)
+				}
+				return
+			}
+			config, format, err := image.DecodeConfig(bytes.NewReader(fitted.Data))
+			if err != nil || format != tt.want || fitted.MIMEType != "image/"+format || len(fitted.Data) > MaxBytes ||
+				image.Pt(config.Width, config.Height) != tt.size || image.Pt(fitted.Width, fitted.Height) != tt.size {
+				t.Errorf("got %v (%v), want %s of %v", fitted, err, tt.want, tt.size)
+			}
+		})
+	}
+}
+
+func TestScaleKeepsThinLinesOnWhite(t *testing.T) {
+	src := image.NewNRGBA(image.Rect(0, 0, 64, 64)) // Transparent.
+	for y := range 64 {
+		src.Set(0, y, color.Black)
+	}
+	got := scale(src, image.Pt(8, 8)).(*image.RGBA)
+	if line, rest := got.RGBAAt(0, 4), got.RGBAAt(4, 4); line.R < 215 || line.R > 230 || rest != (color.RGBA{255, 255, 255, 255}) {
+		t.Errorf("the line is %v and the rest %v, want an eighth of black, and white", line, rest)
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	whole := encoded(t, png.Encode, noise(20))
+	progressive := encoded(t, asJPEG, blank(8, 8))
+	copy(progressive[bytes.Index(progressive, []byte("\xFF\xC0")):], "\xFF\xC2\x00\x11\x08\x13\x88\x13\x88") // 5000 by 5000.
+	for name, tt := range map[string]struct {
+		data []byte
+		want error
+	}{
+		"text":             {[]byte("<svg/>"), ErrFormat},
+		"cut header":       {whole[:20], ErrDamaged},
+		"cut pixels":       {whole[:100], ErrDamaged},
+		"no pixels":        {[]byte("GIF89a\x00\x00\x00\x00\x00\x00\x00"), ErrDamaged},
+		"pixel bomb":       {webP(16384, 16384), ErrTooLarge},
+		"costly to decode": {progressive, ErrTooLarge},
+	} {
+		if _, _, err := NewFitter().Fit(t.Context(), tt.data); !errors.Is(err, tt.want) {
+			t.Errorf("%s: got %v, want %v", name, err, tt.want)
+		}
+	}
+}
+
+func TestDecodingWaitsForMemory(t *testing.T) {
+	fitter := NewFitter()
+	fitter.memory.TryAcquire(decodeMemory)
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if _, _, err := fitter.Fit(ctx, webP(9, 9)); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("with no memory free: %v", err)
+	}
+	fitter.memory.Release(decodeMemory)
+	if _, _, err := fitter.Fit(t.Context(), webP(9, 9)); err != nil || !fitter.memory.TryAcquire(decodeMemory) {
+		t.Errorf("with all of it free: %v, or it was not given back", err)
+	}
+}
