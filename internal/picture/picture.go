@@ -18,12 +18,13 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
+// These bound a fitted image: the strictest model APIs and clients refuse more.
 const (
-	// MaxSide and MaxBytes bound a fitted image: the strictest model APIs and
-	// clients refuse more.
 	MaxSide  = 2000
 	MaxBytes = 1_000_000
+)
 
+const (
 	// decodeMemory bounds the pixels of all images being fitted at once. It holds
 	// one ordinary image of 50 million pixels.
 	decodeMemory = 288 << 20

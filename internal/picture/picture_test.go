@@ -98,8 +98,9 @@ func TestScaleKeepsThinLinesOnWhite(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	whole := encoded(t, png.Encode, noise(20))
-	progressive := encoded(t, asJPEG, blank(8, 8))
-	copy(progressive[bytes.Index(progressive, []byte("\xFF\xC0")):], "\xFF\xC2\x00\x11\x08\x13\x88\x13\x88") // 5000 by 5000.
+	// A baseline frame of 8 by 8 becomes a progressive one of 5000 by 5000.
+	progressive := bytes.Replace(encoded(t, asJPEG, blank(8, 8)),
+		[]byte("\xFF\xC0\x00\x11\x08\x00\x08\x00\x08"), []byte("\xFF\xC2\x00\x11\x08\x13\x88\x13\x88"), 1)
 	for name, tt := range map[string]struct {
 		data []byte
 		want error

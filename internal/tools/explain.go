@@ -65,6 +65,15 @@ func unreadablef(format string, args ...any) error {
 	return &refusal{Unreadable, fmt.Sprintf(format, args...)}
 }
 
+// invalidURL words the refusal of a url that should name a kind of page.
+func invalidURL(kind, url string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), gitlab.ErrInvalidURL.Error()+": ")
+	if !strings.HasPrefix(strings.ToLower(strings.TrimSpace(url)), "http") {
+		return invalidf("Invalid URL format in url: %s.", cause)
+	}
+	return invalidf("Invalid %s URL in url: %s.", kind, cause)
+}
+
 func quote(text string) string { return "'" + clip(text, maxQuoted) + "'" }
 
 // explain words err for the agent: the cause, and what to do next.
@@ -141,7 +150,7 @@ func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
 	case client.Corrupt, client.Unsupported:
 		return Unreadable, cannotRead + downloadHint(call)
 	case client.Limit:
-		return OverLimit, cannotRead + limitHint(failure) + downloadHint(call)
+		return OverLimit, cannotRead + downloadHint(call)
 	case client.Overloaded:
 		return OverLimit, cannotRead + " Try again shortly." + downloadHint(call)
 	case client.SourceNotAllowed:
@@ -183,16 +192,6 @@ func binaryText(call *Call, mimeType string, size int64) string {
 		text += " Call list_artifact_files with " + innerGlob(call.Path) + " to see the files inside it."
 	}
 	return text
-}
-
-func limitHint(failure *client.Error) (hint string) {
-	if flag := failure.GetLimitFlag(); !strings.Contains(failure.Error(), flag) {
-		hint = " The operator sets this limit with " + flag + "."
-	}
-	if reached := failure.GetReachedOffset(); reached > 0 {
-		hint += fmt.Sprintf(" The read got as far as byte %d: repeat the same call to go on from there.", reached)
-	}
-	return hint
 }
 
 func fileInJob(call *Call) string {

@@ -1,6 +1,8 @@
 package tools_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -119,6 +121,19 @@ func TestFileErrors(t *testing.T) {
 	fails("latest", "is not a regular file")
 }
 
+func TestEntryThatLiesAboutItsSize(t *testing.T) {
+	archive := fixture.Zip(textFile("a.txt", fixture.SampleText))
+	const sizeAt = 24 // In the entry's record of the central directory.
+	binary.LittleEndian.PutUint32(archive[bytes.LastIndex(archive, []byte("PK\x01\x02"))+sizeAt:], 1000)
+	w := newWorld(t, nil)
+	w.UpdateJob(jobID, func(j *fakegitlab.Job) { j.Archive = bucket.Bytes(archive) })
+	read := job(args{"artifact_path": "a.txt"})
+	// Inflating anything would have found the damage.
+	holds(t, w.text(getFile, read.with(args{"byte_offset": 1000})), `"content":""`)
+	w.fails(getFile, read, "corrupt", "/artifacts/download")
+	holds(t, w.text(search, job(args{"pattern": "absent"})), `"reason":"corrupt"`, "damaged")
+}
+
 func TestLargeArchive(t *testing.T) {
 	many := fixture.NewMany(1, 2000)
 	w := newWorld(t, nil)
@@ -144,6 +159,6 @@ func TestSmallArchiveOnAStoreThatIgnoresRanges(t *testing.T) {
 func TestReadAtTheInflateLimitGoesOn(t *testing.T) {
 	w := newWorld(t, []fixture.File{{Name: "a.log", From: fixture.Log(1, 12<<20)}}, func(s *setup) { s.limits.Inflate = 8 << 20 })
 	tail := job(args{"artifact_path": "a.log", "tail_lines": 1})
-	w.fails(getFile, tail, "--max-inflate-bytes", "repeat the same call", "/artifacts/download")
+	w.fails(getFile, tail, "--max-inflate-bytes", "goes on from there when repeated", "/artifacts/download")
 	equal(t, get[tools.Window](w, getFile, tail).Metadata.Returned.End, 12<<20)
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"path"
 	"strings"
@@ -128,11 +129,12 @@ func (f *repositoryFile) read(body io.Reader, limit int) error {
 	var content strings.Builder
 	for chars := bufio.NewReader(text.NewReader(raw)); ; f.Size++ {
 		char, _, err := chars.ReadRune()
-		if err != nil && err != io.EOF {
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
 			return err
 		}
-		if err == io.EOF || f.Size == limit {
-			f.Content, f.Truncated = new(content.String()), err == nil
+		if ended || f.Size == limit {
+			f.Content, f.Truncated = new(content.String()), !ended
 			return nil
 		}
 		content.WriteRune(char)

@@ -51,7 +51,7 @@ func (t *toolbox) locateJob(call *Call, in jobArguments) (link gitlab.Link, err 
 		link = gitlab.Link{Kind: gitlab.JobLink, Project: in.ProjectID, ID: in.JobID}
 	default:
 		if link, err = t.GitLab.ParseURL(in.URL); err != nil {
-			return link, invalidf("Invalid job URL in url: %v.", err)
+			return link, invalidURL("job", in.URL, err)
 		}
 	}
 	if link.Kind != gitlab.JobLink {

@@ -53,7 +53,7 @@ func TestRefusedWithoutARequest(t *testing.T) {
 		{args{"url": url + "/artifacts/file/a", "artifact_path": "ab"}, "mismatch"},
 		{args{"url": url + "/artifacts/raw/%2E%2E/b", "artifact_path": ""}, "path traversal"},
 		{args{"url": w.URL + "/group/app"}, "Invalid job URL"},
-		{args{"url": "mailto:dev@example.com"}, "must start with https://"},
+		{args{"url": "mailto:dev@example.com"}, "Invalid URL format in url: it must start with https://"},
 		{args{"url": w.Bucket.URL + "/group/app/-/jobs/7"}, "not on the configured GitLab"},
 		{args{"url": w.URL + "/group/app/-/pipelines/100"}, "list_artifact_jobs"},
 		{args{"url": w.URL + "/group/app/-/merge_requests/1/diffs"}, "list_artifact_jobs"},

@@ -118,7 +118,7 @@ func (t *toolbox) findPipeline(ctx context.Context, call *Call, in pipelineArgum
 		return pipeline, invalidf("Provide either url, or project_id with pipeline_id or ref, not both.")
 	case in.URL != "":
 		if link, err = t.GitLab.ParseURL(in.URL); err != nil {
-			return pipeline, invalidf("Invalid pipeline URL in url: %v.", err)
+			return pipeline, invalidURL("pipeline", in.URL, err)
 		}
 	case in.PipelineID != 0 && in.Ref != "":
 		return pipeline, invalidf("Provide either pipeline_id or ref, not both.")

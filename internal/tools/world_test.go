@@ -1,7 +1,9 @@
 package tools_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"log/slog"
 	"maps"
@@ -109,7 +111,12 @@ func servePipes(tb testing.TB, serve func(io.ReadCloser, io.WriteCloser) error) 
 	answers, out := io.Pipe()
 	done := make(chan error)
 	go func() { done <- serve(in, out) }()
-	tb.Cleanup(func() { requests.Close(); <-done })
+	tb.Cleanup(func() {
+		requests.Close()
+		if err := <-done; err != nil && !errors.Is(err, context.Canceled) {
+			tb.Error(err)
+		}
+	})
 	return answers, requests
 }
 
