@@ -105,10 +105,10 @@ func (p *plan) run(ctx context.Context) error {
 // skipReason says why m is not to be read at all, if so.
 func (p *plan) skipReason(m member) pb.SkipReason {
 	switch {
-	case p.rules.Excludes(m.path):
-		return pb.SkipReason_SKIP_REASON_EXCLUDED
 	case m.Type != rangezip.TypeFile, m.Unreadable() != "":
 		return pb.SkipReason_SKIP_REASON_UNSUPPORTED
+	case p.rules.Excludes(m.path):
+		return pb.SkipReason_SKIP_REASON_EXCLUDED
 	}
 	return pb.SkipReason_SKIP_REASON_UNSPECIFIED
 }

@@ -1,0 +1,180 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
+)
+
+// grep returns "path:line" for each line of content that holds word.
+func grep(path string, content []byte, word string) (places []string) {
+	for i, line := range bytes.Split(content, []byte("\n")) {
+		if bytes.Contains(line, []byte(word)) {
+			places = append(places, fmt.Sprint(path, ":", i+1))
+		}
+	}
+	return places
+}
+
+// searchAll follows cursors to the end, and counts the pages by why they stopped.
+func (r *rig) searchAll(req *pb.SearchRequest) (places []string, skipped map[pb.SkipReason]int64, stops map[pb.Stop]int) {
+	r.Helper()
+	skipped, stops = map[pb.SkipReason]int64{}, map[pb.Stop]int{}
+	for {
+		page, err := r.search(req)
+		if err != nil {
+			r.Fatal(err)
+		}
+		for _, match := range page.GetMatches() {
+			places = append(places, fmt.Sprint(match.GetPath(), ":", match.GetLine()))
+		}
+		for _, s := range page.GetSummary().GetSkipped() {
+			skipped[s.GetReason()] += s.GetFiles()
+		}
+		stops[page.GetSummary().GetStop()]++
+		if req.Cursor = page.GetNextCursor(); req.GetCursor() == "" {
+			return places, skipped, stops
+		}
+	}
+}
+
+func TestSearchOfManyFilesTakesFewRequests(t *testing.T) {
+	r, many := newRig(t), fixture.NewMany(1, 11_478)
+	source := r.put("a.zip", bucket.Bytes(many.Zip()))
+	var want []string
+	for i := range many.Len() {
+		want = append(want, grep(many.Name(i), many.Content(i), "_27.")...)
+	}
+	got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "_27.", Literal: true})
+	if requests, fetched := r.traffic(); len(want) == 0 || !slices.Equal(got, want) || requests > 64 || fetched > source.GetSize()+1<<20 {
+		t.Errorf("%d of %d matches in %d requests for %d bytes", len(got), len(want), requests, fetched)
+	}
+}
+
+func TestSearchPagesMissAndRepeatNothing(t *testing.T) {
+	plant := func(seed uint64, size int) []byte {
+		log := fixture.LogBytes(seed, size)
+		for at := 100; at+6 < size; at += size/7 + 1 {
+			copy(log[at:], "needle")
+		}
+		return log
+	}
+	big, small := plant(1, 18<<20), plant(2, 5000)
+	archive := fixture.Zip(
+		fixture.File{Name: "small", Data: small}, fixture.File{Name: "big", Data: big},
+		textFile("bin", "\x00needle"), textFile("secret", "needle"), fixture.File{Name: "link", Link: "needle"}, textFile("../up", "needle"),
+		textFile("small", "needle"), textFile("dir/", ""), fixture.File{Name: "bad", Data: []byte("DAMAGE needle"), Method: fixture.Store},
+		fixture.File{Name: "big.gz", Data: fixture.Gzip(big)}, fixture.File{Name: "small.gz", Data: fixture.Gzip(small)},
+		fixture.File{Name: "zstd", Data: small, Method: fixture.Zstd}, fixture.File{Name: "stored", Data: big[:3<<20], Method: fixture.Store})
+	archive[bytes.Index(archive, []byte("DAMAGE"))]++
+	want := slices.Concat(grep("small", small, "needle"), grep("big", big, "needle"), grep("big.gz", big, "needle"),
+		grep("small.gz", small, "needle"), grep("zstd", small, "needle"), grep("stored", big[:3<<20], "needle"))
+	wantSkipped := map[pb.SkipReason]int64{
+		pb.SkipReason_SKIP_REASON_BINARY: 1, pb.SkipReason_SKIP_REASON_EXCLUDED: 1,
+		pb.SkipReason_SKIP_REASON_UNSUPPORTED: 3, pb.SkipReason_SKIP_REASON_CORRUPT: 1,
+	}
+	for name, tt := range map[string]struct {
+		limit, pageBytes int32
+		inflate          int64
+		stop             pb.Stop
+	}{
+		"at once":       {0, 0, 8 << 30, pb.Stop_STOP_COMPLETE},
+		"by limit":      {5, 0, 8 << 30, pb.Stop_STOP_PAGE_FULL},
+		"by page bytes": {0, 4000, 8 << 30, pb.Stop_STOP_PAGE_FULL},
+		"by inflate":    {0, 0, 3 << 20, pb.Stop_STOP_BYTE_LIMIT},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, func(c *Config) { c.Limits.Inflate = tt.inflate })
+			source := r.put("a.zip", bucket.Bytes(archive))
+			for range 2 { // Without checkpoints, then with.
+				got, skipped, stops := r.searchAll(&pb.SearchRequest{
+					Source: source, Pattern: "needle", ContextLines: 2, Limit: tt.limit, PageBytes: tt.pageBytes, ExclusionRules: []string{"secret"},
+				})
+				if !slices.Equal(got, want) || !maps.Equal(skipped, wantSkipped) || stops[tt.stop] == 0 {
+					t.Errorf("got %v, skipped %v, stops %v\nwant %v", got, skipped, stops, want)
+				}
+			}
+		})
+	}
+}
+
+func TestSearchOptions(t *testing.T) {
+	r := newRig(t)
+	source := r.zip(textFile("a", "x\nHit\nhit\n"), textFile("b", "\x1b[31mh\x1b[0mit"),
+		fixture.File{Name: "t.zip", Data: fixture.Zip(textFile("in", "hit"), textFile("secret", "hit"))})
+	for want, req := range map[string]*pb.SearchRequest{
+		"a:3 b:1":     {},
+		"a:2 b:1":     {IgnoreCase: true, FirstMatchOnly: true, Limit: 1},
+		"b:1":         {Glob: "b"},
+		"t.zip!/in:1": {Glob: "t.zip!/**", ExclusionRules: []string{"secret"}},
+	} {
+		req.Source, req.Pattern = source, "hit"
+		if got, _, _ := r.searchAll(req); strings.Join(got, " ") != want {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+
+	// A cursor carries no rights, and fits one query.
+	first, _ := r.search(&pb.SearchRequest{Source: source, Pattern: "hit", Limit: 1})
+	if got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "hit", Cursor: first.GetNextCursor(), ExclusionRules: []string{"b"}}); len(got) != 0 {
+		t.Errorf("got %q", got)
+	}
+	for _, req := range []*pb.SearchRequest{{Pattern: "x", Cursor: first.GetNextCursor()}, {Pattern: "("}, {}, {Pattern: "x", ContextLines: -1}} {
+		req.Source = source
+		_, err := r.search(req)
+		r.refused(err, pb.Reason_REASON_INVALID_REQUEST)
+	}
+}
+
+// stalledLog stores a small file and a log, and then stalls every request for the log.
+func (r *rig) stalledLog() (source *pb.Source, stalled <-chan struct{}) {
+	source = r.zip(textFile("first", "hit"), fixture.File{Name: "log", Data: fixture.LogBytes(1, 17<<20), Method: fixture.Store})
+	r.text(&pb.ReadTextRequest{Source: source, Path: "first"})
+	arrived := make(chan struct{})
+	once, fromStart := sync.OnceFunc(func() { close(arrived) }), regexp.MustCompile(`=0-`)
+	r.bucket.SetFaults(func(_ int, req *http.Request) bucket.Fault {
+		stall := !fromStart.MatchString(req.Header.Get("Range"))
+		if stall {
+			once()
+		}
+		return bucket.Fault{Stall: stall}
+	})
+	return source, arrived
+}
+
+func TestSearchReturnsACursorAtTheTimeLimit(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Limits.CallTime = 2 * time.Second })
+	source, _ := r.stalledLog()
+	page, err := r.search(&pb.SearchRequest{Source: source, Pattern: "^hit$"})
+	if err != nil || len(page.GetMatches()) != 1 || page.GetSummary().GetStop() != pb.Stop_STOP_TIME_LIMIT || page.GetNextCursor() == "" {
+		t.Errorf("got %v, %v", page, err)
+	}
+}
+
+func TestLargeSearchesLeaveRoomForOtherCalls(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Limits.Searches, c.Limits.Wait = 1, 10*time.Millisecond })
+	source, stalled := r.stalledLog()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if _, err := r.Search(ctx, &pb.SearchRequest{Source: source, Pattern: "x"}); err != nil {
+		t.Fatal(err)
+	}
+	<-stalled
+	_, err := r.search(&pb.SearchRequest{Source: source, Pattern: "y"})
+	r.refused(err, pb.Reason_REASON_OVERLOADED)
+	if got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "hit", Glob: "first"}); len(got) != 1 {
+		t.Errorf("got %q", got)
+	}
+}
