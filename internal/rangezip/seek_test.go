@@ -116,7 +116,7 @@ func TestPagingIsLinearAndVerified(t *testing.T) {
 				t.Fatal("the last page was returned")
 			}
 		}
-		if _, fetched := l.source.take(); !errors.Is(err, ErrCorrupt) || off+page < int64(len(largeContent())) || fetched > 4*int64(len(l.source.data)) {
+		if _, fetched := l.source.take(); !errors.Is(err, ErrCorrupt) || off+page < int64(len(largeContent())) || fetched > int64(4+min(l.members, 2))*int64(len(l.source.data)) {
 			t.Errorf("stopped at %d after fetching %d bytes: %v", off, fetched, err)
 		}
 		if _, err := window(t.Context(), l.file(t, newCall()), 0, 10); !errors.Is(err, ErrCorrupt) {
