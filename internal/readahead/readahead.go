@@ -7,6 +7,7 @@ package readahead
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/bits"
@@ -178,7 +179,7 @@ func (r *reader) load(part *part, off int64) {
 	part.unread, part.err = (*part.buf)[:n], unexpected(err)
 }
 
-// Recover, when deferred, turns a panic into *err. It is for the goroutines of
+// Recover turns a panic into *err when deferred. It is for the goroutines of
 // a call, which have nothing above them to keep a panic to that call.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
@@ -188,7 +189,7 @@ func Recover(err *error) {
 
 // unexpected keeps a part that ends early from passing for the end of the plan.
 func unexpected(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

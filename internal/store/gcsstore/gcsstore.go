@@ -30,7 +30,7 @@ type Config struct {
 
 // A Backend is a [store.Backend] for the gs scheme.
 type Backend struct {
-	client func() (*storage.Client, error)
+	client func(context.Context) (*storage.Client, error)
 }
 
 // New returns a Backend that looks for its credentials on first use.
@@ -39,6 +39,9 @@ func New(config Config) *Backend {
 }
 
 func (c Config) newClient() (*storage.Client, error) {
+	if c.Endpoint != "" && !strings.HasPrefix(c.Endpoint, "https://") && !strings.HasPrefix(c.Endpoint, "http://") {
+		return nil, fmt.Errorf("%w: the GCS endpoint must start with https:// or http://", store.ErrInvalid)
+	}
 	plain := store.NewClient(c.Transport)
 	guard := &transport{next: plain.Transport}
 	if emulated := c.Endpoint == "" && os.Getenv("STORAGE_EMULATOR_HOST") != ""; !c.Anonymous && !emulated {
@@ -63,7 +66,7 @@ func (c Config) newClient() (*storage.Client, error) {
 
 // Get implements [store.Backend]. A reply's tag is the object's generation.
 func (b *Backend) Get(ctx context.Context, req store.Request) (*store.Reply, error) {
-	client, err := b.client()
+	client, err := b.client(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -4,12 +4,13 @@ package s3store
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
@@ -24,8 +25,14 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store/internal/lazy"
 )
 
-// defaultRegion suits most compatible stores, and there Amazon names the right one.
-const defaultRegion = "us-east-1"
+const (
+	// defaultRegion suits most compatible stores. Amazon replies with the right one.
+	defaultRegion = "us-east-1"
+	// loadTimeout is what the SDK allows its slowest source, a credential process.
+	loadTimeout = time.Minute
+)
+
+var errNoCredentials = fmt.Errorf("%w: no AWS credentials could be had; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, or check the role or login in use", store.ErrDenied)
 
 // Config overrides the standard AWS variables and files, which also supply the
 // credentials. The zero value leaves everything to them.
@@ -35,13 +42,14 @@ type Config struct {
 	Region, Endpoint string
 	// PathStyle puts the bucket in the path and not in the host name.
 	PathStyle bool
-	// Transport carries the reads. Nil means [store.NewTransport].
+	// Transport carries the reads, unless AWS_CA_BUNDLE names whom to trust.
+	// Nil means [store.NewTransport].
 	Transport http.RoundTripper
 }
 
 // A Backend is a [store.Backend] for the s3 scheme.
 type Backend struct {
-	client  func() (*s3.Client, error)
+	client  func(context.Context) (*s3.Client, error)
 	regions sync.Map // From a bucket's name to the region that it asked for.
 }
 
@@ -51,16 +59,24 @@ func New(config Config) *Backend {
 }
 
 func (c Config) newClient() (*s3.Client, error) {
-	loaded, err := awsconfig.LoadDefaultConfig(context.Background(),
+	ctx, cancel := context.WithTimeout(context.Background(), loadTimeout)
+	defer cancel()
+	loaded, err := awsconfig.LoadDefaultConfig(ctx,
 		awsconfig.WithRegion(c.Region), awsconfig.WithDefaultRegion(defaultRegion), awsconfig.WithLogger(logging.Nop{}))
 	if err != nil {
 		// The SDK's errors can quote the files, which hold keys.
 		return nil, fmt.Errorf("%w: the AWS settings cannot be loaded; check AWS_PROFILE, the other AWS_* variables and the files they name", store.ErrDenied)
 	}
+	// The SDK chooses its source of credentials once, so keep only one that works.
+	if err := checkCredentials(ctx, loaded.Credentials); err != nil {
+		return nil, err
+	}
 	client := store.NewClient(c.Transport)
-	// The SDK applies AWS_CA_BUNDLE only to a client of its own.
-	if own, ok := loaded.HTTPClient.(*awshttp.BuildableClient); ok && os.Getenv("AWS_CA_BUNDLE") != "" {
-		client.Transport = store.NewTransport(own.GetTransport().TLSClientConfig)
+	// The SDK applies a CA bundle only to a client of its own.
+	if own, ok := loaded.HTTPClient.(*awshttp.BuildableClient); ok {
+		if trust := own.GetTransport().TLSClientConfig; trust != nil && trust.RootCAs != nil {
+			client.Transport = store.NewTransport(&tls.Config{RootCAs: trust.RootCAs})
+		}
 	}
 	return s3.NewFromConfig(loaded, func(o *s3.Options) {
 		if c.Endpoint != "" {
@@ -74,16 +90,24 @@ func (c Config) newClient() (*s3.Client, error) {
 	}), nil
 }
 
+// checkCredentials leaves out the SDK's error, which can quote the output of a
+// credential process.
+func checkCredentials(ctx context.Context, provider aws.CredentialsProvider) error {
+	if _, err := provider.Retrieve(ctx); err != nil {
+		return cmp.Or(ctx.Err(), errNoCredentials)
+	}
+	return nil
+}
+
 // Get implements [store.Backend].
 func (b *Backend) Get(ctx context.Context, req store.Request) (*store.Reply, error) {
-	client, err := b.client()
+	client, err := b.client(ctx)
 	if err != nil {
 		return nil, err
 	}
 	options := client.Options()
-	if _, err := options.Credentials.Retrieve(ctx); err != nil {
-		// The SDK's error can quote a credential process's output.
-		return nil, fmt.Errorf("%w: no AWS credentials could be had; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or AWS_PROFILE, or check the role or login in use", store.ErrDenied)
+	if err := checkCredentials(ctx, options.Credentials); err != nil {
+		return nil, err
 	}
 	bucket, region := req.URL.Host, options.Region
 	if known, ok := b.regions.Load(bucket); ok {
@@ -99,7 +123,7 @@ func (b *Backend) Get(ctx context.Context, req store.Request) (*store.Reply, err
 	}
 	output, err := client.GetObject(ctx, input, func(o *s3.Options) { o.Region = region })
 	if err != nil {
-		return nil, b.explain(err, bucket, region)
+		return nil, cmp.Or(ctx.Err(), b.explain(err, bucket, region))
 	}
 	return store.ReplyFrom(awsmiddleware.GetRawResponse(output.ResultMetadata).(*smithyhttp.Response).Response)
 }

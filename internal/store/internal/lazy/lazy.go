@@ -1,26 +1,43 @@
 // Package lazy makes a value on first use.
 package lazy
 
-import "sync"
+import (
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/singleflight"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
+)
 
 // Value returns a function that calls build until it succeeds, and from then on
 // returns that result. Unlike [sync.OnceValues] it does not remember a failure,
-// which may have been mended by the next call.
-func Value[T any](build func() (*T, error)) func() (*T, error) {
+// which may have been mended by the next call. Concurrent callers share one
+// build, and each may leave before it ends.
+func Value[T any](build func() (*T, error)) func(context.Context) (*T, error) {
 	var (
-		mu    sync.Mutex
-		value *T
+		flight singleflight.Group
+		value  atomic.Pointer[T]
 	)
-	return func() (*T, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if value == nil {
-			built, err := build()
-			if err != nil {
-				return nil, err
+	keep := func() (_ any, err error) {
+		defer readahead.Recover(&err)
+		built := value.Load()
+		if built == nil {
+			if built, err = build(); err == nil {
+				value.Store(built)
 			}
-			value = built
 		}
-		return value, nil
+		return nil, err
+	}
+	return func(ctx context.Context) (*T, error) {
+		if built := value.Load(); built != nil {
+			return built, nil
+		}
+		select {
+		case result := <-flight.DoChan("", keep):
+			return value.Load(), result.Err
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 }
