@@ -22,9 +22,11 @@ var (
 
 // A large reservation must leave an eighth of the budget free. Small reads so
 // keep going under any load, and a call that holds much can get the little it
-// needs to finish.
+// needs to finish. For a value far less counts as large, or a crowd of calls
+// could fill the budget with what they load and have no room to use it.
 const (
 	largeReservation = 8 << 20
+	largeValue       = 256 << 10
 	headroomShare    = 8
 )
 
@@ -90,9 +92,9 @@ func (c *Cache) remove(it *item) {
 	}
 }
 
-// limit returns how much may be held once a reservation of n bytes is made.
-func (c *Cache) limit(n int64) int64 {
-	if n > largeReservation {
+// limit returns how much may be held once a reservation is made.
+func (c *Cache) limit(large bool) int64 {
+	if large {
 		return c.budget - c.budget/headroomShare
 	}
 	return c.budget
@@ -119,14 +121,14 @@ func (c *Cache) wake() {
 }
 
 // reserve holds n more bytes and adds them to *own, which c.mu guards.
-func (c *Cache) reserve(ctx context.Context, n int64, own *int64) error {
-	if n > c.limit(n) {
+func (c *Cache) reserve(ctx context.Context, n, limit int64, own *int64) error {
+	if n > limit {
 		return ErrTooLarge
 	}
 	var timeout <-chan time.Time
 	for {
 		c.mu.Lock()
-		if c.held+n <= c.limit(n) {
+		if c.held+n <= limit {
 			c.take(n)
 			*own += n
 			c.mu.Unlock()
@@ -136,7 +138,7 @@ func (c *Cache) reserve(ctx context.Context, n int64, own *int64) error {
 			c.freed = make(chan struct{})
 		}
 		freed, refusal := c.freed, ErrOverloaded
-		if *own+n > c.limit(n) {
+		if *own+n > limit {
 			refusal = ErrTooLarge // Unless its own goroutines give some back.
 		}
 		c.mu.Unlock()

@@ -16,7 +16,7 @@ func (c *Cache) NewLease() *Lease { return &Lease{cache: c} }
 // Reserve takes n bytes of the budget, before the caller allocates them. It
 // evicts idle values, and waits briefly for other calls if that is not enough.
 func (l *Lease) Reserve(ctx context.Context, n int64) error {
-	return l.cache.reserve(ctx, n, &l.reserved)
+	return l.cache.reserve(ctx, n, l.cache.limit(n > largeReservation), &l.reserved)
 }
 
 // Unreserve gives back n reserved bytes ahead of [Lease.Release].
@@ -49,7 +49,7 @@ type Account struct {
 
 // Reserve adds n bytes to the value's weight, as [Lease.Reserve] does.
 func (a Account) Reserve(ctx context.Context, n int64) error {
-	return a.cache.reserve(ctx, n, &a.item.size)
+	return a.cache.reserve(ctx, n, a.cache.limit(n > largeValue), &a.item.size)
 }
 
 // Adjust adds n bytes, which may be negative, to the value's weight. It does
@@ -58,7 +58,7 @@ func (a Account) Adjust(n int64) bool {
 	c := a.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if n > 0 && c.held+n > c.budget-c.budget/headroomShare {
+	if n > 0 && c.held+n > c.limit(true) {
 		return false
 	}
 	a.item.size += n

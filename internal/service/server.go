@@ -2,12 +2,11 @@ package service
 
 import (
 	"context"
-	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"google.golang.org/grpc"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -44,10 +43,6 @@ func (s *Service) NewServer(opts ...grpc.ServerOption) *grpc.Server {
 
 // guard keeps a panic in work to the one call.
 func guard(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	defer readahead.Recover(&err)
 	return work()
 }

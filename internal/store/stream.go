@@ -22,6 +22,10 @@ const (
 	firstBackoff = 100 * time.Millisecond
 	// maxRetryAfter is the longest wait that storage can ask of a live call.
 	maxRetryAfter = 5 * time.Second
+	// maxRemainder covers what a window leaves unread before the next checkpoint,
+	// and remainderTime is less than a handshake with a distant store.
+	maxRemainder  = 512 << 10
+	remainderTime = 10 * time.Millisecond
 )
 
 var errStalled = errors.New("the request stalled")
@@ -179,7 +183,14 @@ func (s *stream) endRequest() {
 	s.cancel, s.body = nil, nil
 }
 
+// Close reads a short remainder of the reply, if that comes at once: abandoning
+// it would cost the connection, and the next read a handshake.
 func (s *stream) Close() error {
+	if s.body != nil && s.end-s.off <= maxRemainder && s.ctx.Err() == nil {
+		s.watchdog.Reset(remainderTime)
+		n, _ := io.CopyN(io.Discard, s.body, s.end-s.off)
+		s.object.store.bytes.Add(n)
+	}
 	s.endRequest()
 	s.err = io.ErrClosedPipe
 	return nil
