@@ -101,7 +101,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^authz\.(Own|Download)$
+        - pattern: ^authz\.(Own.*|Download)$
           msg: this grant skips the AI exclusion rules, so only the command line may use it
     errcheck:
       exclude-functions:

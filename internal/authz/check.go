@@ -140,9 +140,7 @@ func newGrant(client *gitlab.Client, cred gitlab.Credential, archive gitlab.Arch
 		grant.source.HeaderName, grant.source.HeaderValue = cred.Header()
 	}
 	// A job uploads its archive once, and a retry is a new job, so the route
-	// names bytes that never change. That promise includes their size.
-	if archive.Size > 0 {
-		grant.source.Version = route
-	}
+	// names bytes that never change.
+	grant.source.Version = route
 	return grant
 }

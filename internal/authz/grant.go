@@ -85,3 +85,21 @@ func (g *Grant) Renew(ctx context.Context) (*Grant, error) {
 func Own(url string) *Grant {
 	return &Grant{source: Source{URL: url}}
 }
+
+// OwnRedirect is [Own] for the URL that locate finds, and finds again when its
+// signature has expired.
+func OwnRedirect(ctx context.Context, locate func(context.Context) (string, error)) (*Grant, error) {
+	url, err := locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	grant := Own(url)
+	grant.renew = func(ctx context.Context) (*Grant, error) { return OwnRedirect(ctx, locate) }
+	return grant, nil
+}
+
+// OwnUnchanging is [Own] for a service whose cache ends with the command. Its
+// calls then build on each other's work without asking storage again.
+func OwnUnchanging(url string) *Grant {
+	return &Grant{source: Source{URL: url, Version: "for this command"}}
+}

@@ -22,14 +22,18 @@ type archive struct {
 
 // open makes src ready to read. The caller closes the archive.
 func (s *session) open(ctx context.Context, src source) (*archive, error) {
-	grant := authz.Own(src.url)
-	if src.job != nil {
-		var err error
-		if grant, err = src.job.download(ctx); err != nil {
+	switch {
+	case src.job != nil:
+		grant, err := src.job.download(ctx)
+		if err != nil {
 			return nil, err
 		}
+		return s.connect(src, grant)
+	case s.isProxied(src):
+		return s.connect(src, authz.Own(src.url))
+	default:
+		return s.connect(src, authz.OwnUnchanging(src.url))
 	}
-	return s.connect(src, grant)
 }
 
 func (a *archive) close() { a.client.Close() }
@@ -39,11 +43,11 @@ func (a *archive) close() { a.client.Close() }
 func (a *archive) call(ctx context.Context, rpc func() error) error {
 	err := rpc()
 	if failedFor(err, client.SourceRedirected) && a.redirectable {
-		var target string
-		if target, err = followRedirects(ctx, a.transport, a.grant.Source().URL); err != nil {
+		start := a.grant.Source().URL
+		a.grant, err = authz.OwnRedirect(ctx, func(ctx context.Context) (string, error) { return followRedirects(ctx, a.transport, start) })
+		if err != nil {
 			return err
 		}
-		a.grant = authz.Own(target)
 		err = rpc()
 	}
 	a.redirectable = false

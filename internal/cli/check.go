@@ -20,7 +20,7 @@ type checkCommand struct {
 }
 
 func (*checkCommand) Help() string {
-	return `Tries GitLab, the token, storage, the service, its allow-list and range requests in turn. It stops at the first step that fails, and says how to mend it.
+	return `Tries GitLab, the token, the AI exclusion rules, storage, the service, its allow-list and range requests in turn. It stops at the first step that fails, and says how to mend it.
 
 Examples:
 
@@ -58,6 +58,7 @@ func (c *checkCommand) Run(ctx context.Context, s *session) error {
 	}{
 		{"GitLab", up.reachGitLab},
 		{"token", up.tryToken},
+		{"rules", up.readRules},
 		{"storage", up.nameStorage},
 		{"service", up.reachService},
 		{"allow-list", up.tryAllowList},
@@ -102,6 +103,18 @@ func (c *checkup) tryToken(ctx context.Context) (string, error) {
 		return fmt.Sprintf("none was sent, and the artifacts of job %d are public", job.link.ID), nil
 	}
 	return fmt.Sprintf("%s may download the artifacts of job %d", job.tokenVar, job.link.ID), nil
+}
+
+// readRules asks what artifact-mcp must, though this command applies no rules.
+func (c *checkup) readRules(ctx context.Context) (string, error) {
+	job := c.source.job
+	if job.tokenVar != userTokenVar {
+		return "not tried: only artifact-mcp needs them, and it needs " + userTokenVar, nil
+	}
+	if _, err := authz.NewChecker(job.gitlab).Rules(ctx, job.cred, job.link.Project); err != nil {
+		return "", advise(err, "artifact-mcp refuses every call without them; let %s reach /api/graphql, with the read_api scope", userTokenVar)
+	}
+	return "artifact-mcp can ask for the project's AI exclusion rules", nil
 }
 
 func (c *checkup) nameStorage(context.Context) (string, error) {

@@ -68,7 +68,7 @@ func TestCheckGivesPrefixThatWorks(t *testing.T) {
 				got := run(t, args...)
 				got.ends(t, 0)
 				holds(t, got.stdout, "1 entry", "storage sent 1 byte")
-				if strings.Count("\n"+got.stdout, "\nok ") != 6 || strings.Contains(got.stdout, "secret") || strings.Contains(got.stdout, "X-Amz") {
+				if strings.Count("\n"+got.stdout, "\nok ") != 7 || strings.Contains(got.stdout, "secret") || strings.Contains(got.stdout, "X-Amz") {
 					t.Errorf("got\n%s", got.stdout)
 				}
 			}

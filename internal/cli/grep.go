@@ -9,14 +9,11 @@ import (
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 )
 
-const (
-	// maxContext is the most lines of context that the service sends.
-	maxContext = 20
-	// maxExamples is how many skipped files are named for each reason.
-	maxExamples = 5
-)
+// maxExamples is how many skipped files are named for each reason.
+const maxExamples = 5
 
 type grepCommand struct {
 	Pattern          string `arg:"" help:"An RE2 regular expression. Put -- before one that starts with a dash."`
@@ -41,8 +38,8 @@ Examples:
 
 // Validate is called by kong.
 func (c *grepCommand) Validate() error {
-	if c.Context != nil && (*c.Context < 0 || *c.Context > maxContext) {
-		return fmt.Errorf("--context must be from 0 to %d; cat --lines shows more", maxContext)
+	if c.Context != nil && (*c.Context < 0 || *c.Context > text.MaxContext) {
+		return fmt.Errorf("--context must be from 0 to %d; cat --lines shows more", text.MaxContext)
 	}
 	return nil
 }

@@ -39,12 +39,14 @@ func newSession(settings settings, stdout, stderr Output) (*session, error) {
 	return &session{settings: settings, stdout: stdout, stderr: stderr, transport: transport, token: token}, nil
 }
 
+// isProxied is never true of a path, which on a proxy's machine may name another file.
+func (s *session) isProxied(src source) bool { return s.settings.Proxy.Proxy != "" && src.path == "" }
+
 // connect dials or embeds the service that reads src. It makes no call.
 func (s *session) connect(src source, grant *authz.Grant) (*archive, error) {
 	proxy := s.settings.Proxy
 	backends := s.settings.Cloud.Backends(s.transport, store.AllowAny())
 	if src.path != "" {
-		// On a proxy's machine the path may name another file.
 		proxy, backends["file"] = flags.Proxy{}, localFile(src.path)
 	}
 	service, err := proxy.Client(flags.Embedded{Limits: s.settings.Limits, Backends: backends})
@@ -53,6 +55,6 @@ func (s *session) connect(src source, grant *authz.Grant) (*archive, error) {
 	}
 	return &archive{
 		session: s, client: service, grant: grant,
-		proxied: proxy.Proxy != "", redirectable: src.job == nil && isWeb(src.url),
+		proxied: s.isProxied(src), redirectable: src.job == nil && isWeb(src.url),
 	}, nil
 }

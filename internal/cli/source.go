@@ -54,17 +54,12 @@ func (src source) file(path string) (string, error) {
 	return cmp.Or(path, named), nil
 }
 
-var globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
-
 // glob returns the given glob or, for want of one, what a job's URL names.
 func (src source) glob(given string) string {
-	switch {
-	case given != "" || src.job == nil:
+	if src.job == nil {
 		return given
-	case src.job.link.Directory != "":
-		return globSyntax.ReplaceAllString(src.job.link.Directory, `\$0`) + "/**"
 	}
-	return globSyntax.ReplaceAllString(src.job.link.File, `\$0`)
+	return cmp.Or(given, src.job.link.Glob())
 }
 
 // noMatch reports a glob that selects nothing, with the likely mend.

@@ -174,6 +174,24 @@ func TestPlainURLThatRedirects(t *testing.T) {
 	}
 }
 
+func TestRedirectIsFollowedAgainWhenItsSignatureExpires(t *testing.T) {
+	store := bucket.New(bucket.Options{})
+	defer store.Close()
+	content := fixture.Random(1, 6<<20)
+	store.Put("a.zip", bucket.Bytes(fixture.Zip(fixture.File{Name: "a", Data: content, Method: fixture.Store})))
+	store.SetFaults(func(n int, _ *http.Request) bucket.Fault {
+		if n == 13 { // In the entry: after two probes and the eight parts of the archive's end.
+			store.ExpireURLs()
+		}
+		return bucket.Fault{}
+	})
+	releases := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, store.SignedURL("a.zip"), http.StatusFound)
+	}))
+	defer releases.Close()
+	run(t, "cat", releases.URL+"/latest", "a").prints(t, string(content))
+}
+
 func TestSignatureIsNeverShown(t *testing.T) {
 	store := bucket.New(bucket.Options{})
 	defer store.Close()

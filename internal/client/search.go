@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
@@ -71,7 +72,7 @@ func (c *Client) SearchAll(ctx context.Context, grant *authz.Grant, q SearchQuer
 	defer cancel()
 	var page Page
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (progressed bool, _ error) {
-		for {
+		for reached := int64(0); ; {
 			var summary *pb.SearchSummary
 			err := c.search(ctx, q.request(source, rules, page), func(next *SearchResult) error {
 				progressed = progressed || next.GetNextCursor() != page.Cursor
@@ -82,7 +83,10 @@ func (c *Client) SearchAll(ctx context.Context, grant *authz.Grant, q SearchQuer
 			if summary.GetStop() == StopComplete {
 				return progressed, nil
 			}
-			if err != nil {
+			// With a cold cache, even getting to the cursor can take several calls.
+			if failure, ok := errors.AsType[*Error](fromStatus(ctx, err)); ok && failure.GetReachedOffset() > reached {
+				reached = failure.GetReachedOffset()
+			} else if err != nil {
 				return progressed, err
 			}
 		}

@@ -22,6 +22,7 @@ const maxProjectLength = 22 * 256
 
 var (
 	projectPath = regexp.MustCompile(`^[\w.+-]+(?:/[\w.+-]+)+$`)
+	globSyntax  = regexp.MustCompile(`[*?\[\]{}\\]`)
 	linkPath    = regexp.MustCompile(`(?s)^/(.+?)/-/(jobs|pipelines|merge_requests)/([0-9]+)(?:\.[a-z]+)?(?:/(.*))?$`)
 )
 
@@ -49,6 +50,14 @@ type Link struct {
 	Directory string
 }
 
+// Glob returns the glob that selects l's file or directory, or "" if it has neither.
+func (l Link) Glob() string {
+	if l.Directory != "" {
+		return globSyntax.ReplaceAllString(l.Directory, `\$0`) + "/**"
+	}
+	return globSyntax.ReplaceAllString(l.File, `\$0`)
+}
+
 // ParseURL reads a URL as people paste it, without a request. The scheme, query
 // and fragment play no part: calls go to the configured GitLab in any case.
 func (c *Client) ParseURL(raw string) (Link, error) {
@@ -67,21 +76,6 @@ func (c *Client) ParseURL(raw string) (Link, error) {
 		return Link{}, fmt.Errorf("%w: expected %s/<project path>/-/jobs/<id>, /-/pipelines/<id> or /-/merge_requests/<id>", ErrInvalidURL, c.BaseURL())
 	}
 	return link, nil
-}
-
-// JobURLBase reports whether raw is a job's URL on any GitLab, and returns its
-// origin. A relative root looks like a group, so it has to be configured.
-//
-// Whoever wrote raw chose that origin: send it no token meant for another.
-func JobURLBase(raw string) (base string, ok bool) {
-	u, err := parseWebURL(raw)
-	if err != nil {
-		return "", false
-	}
-	if link, ok := parseLink(u.Path); !ok || link.Kind != JobLink {
-		return "", false
-	}
-	return (&url.URL{Scheme: u.Scheme, Host: canonicalHost(u)}).String(), true
 }
 
 func parseLink(path string) (Link, bool) {

@@ -103,19 +103,6 @@ func TestParseURLRefuses(t *testing.T) {
 	}
 }
 
-func TestJobURLBase(t *testing.T) {
-	for raw, want := range map[string]string{
-		"https://u:p@git.example:8443/g/a/-/jobs/7/raw?x": "https://git.example:8443",
-		"https://git.example/g/a/-/pipelines/7":           "",
-		"https://store.example/a.zip?from=/g/a/-/jobs/7":  "",
-		"g/a/-/jobs/7": "",
-	} {
-		if got, ok := gitlab.JobURLBase(raw); got != want || ok != (want != "") {
-			t.Errorf("JobURLBase(%q) = %q, %t; want %q", raw, got, ok, want)
-		}
-	}
-}
-
 func TestWebURLs(t *testing.T) {
 	for got, want := range map[string]string{
 		gitlab.DownloadURL("J"):                  "J/artifacts/download",

@@ -9,7 +9,7 @@ const (
 	maxSpans = 32
 )
 
-// A Line is a line beside a match, as plain text, clipped at its end if long.
+// A Line is a line beside a match, as plain text, cut and ended with "…" if long.
 type Line struct {
 	Number int64 // from 1
 	Text   string
@@ -71,7 +71,10 @@ func (p *Pattern) spans(text string, first span, cut cutEnds) (spans [][2]int) {
 	return spans
 }
 
-// contextText returns the start of a line's plain text.
+// contextText returns a line's plain text, or its start and an ellipsis.
 func contextText(text []byte) string {
-	return string(text[:UTF8.charStart(text, maxMatchText)])
+	if len(text) <= maxMatchText {
+		return string(text)
+	}
+	return string(text[:UTF8.charStart(text, maxMatchText)]) + "…"
 }

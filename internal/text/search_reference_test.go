@@ -55,7 +55,7 @@ func searchContext(lines []searchLine, i, direction, count int) (context []Line)
 		text := lines[j].text
 		for n := maxMatchText; len(text) > n; n-- {
 			if utf8.RuneStart(text[n]) {
-				text = text[:n]
+				text = text[:n] + "…"
 				break
 			}
 		}

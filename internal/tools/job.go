@@ -109,21 +109,6 @@ func (t *toolbox) authorizeGlob(ctx context.Context, call *Call, in jobArguments
 	if err != nil {
 		return nil, err
 	}
-	call.Glob = cmp.Or(glob, escapeGlob(link.File))
-	if call.Glob == "" && link.Directory != "" {
-		call.Glob = escapeGlob(link.Directory) + "/**"
-	}
+	call.Glob = cmp.Or(glob, link.Glob())
 	return t.authorize(ctx, call)
-}
-
-// escapeGlob returns the glob that matches path alone.
-func escapeGlob(path string) string {
-	var glob strings.Builder
-	for _, r := range path {
-		if strings.ContainsRune(`*?[]{}\`, r) {
-			glob.WriteByte('\\')
-		}
-		glob.WriteRune(r)
-	}
-	return glob.String()
 }

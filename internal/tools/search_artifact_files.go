@@ -11,6 +11,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 )
 
 const (
@@ -18,8 +19,6 @@ const (
 	defaultMatches = 50
 	// maxMatches keeps the largest page under 1 MiB.
 	maxMatches = 1000
-	// maxContextLines is the most that the service sends.
-	maxContextLines = 20
 )
 
 type searchArguments struct {
@@ -64,7 +63,7 @@ func (t *toolbox) searchArtifactFiles() Tool {
 			str("pattern", "RE2 regular expression, matched against each line").needed(),
 			globProperty(),
 			boolean("ignore_case", "Ignore letter case"),
-			integer("context_lines", "Lines to show before and after each match", 0, maxContextLines),
+			integer("context_lines", "Lines to show before and after each match", 0, text.MaxContext),
 			integer("limit", "Most matches to return", 1, maxMatches).byDefault(defaultMatches),
 			cursorProperty(),
 		),

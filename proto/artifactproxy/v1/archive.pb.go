@@ -1728,7 +1728,7 @@ type Line struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The line's number, from 1.
 	Number int64 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
-	// The line, or the start of a long one.
+	// The line, or the start of a long one followed by "…".
 	Text          string `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
