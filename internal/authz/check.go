@@ -133,7 +133,6 @@ func newGrant(client *gitlab.Client, cred gitlab.Credential, archive gitlab.Arch
 		source:  Source{URL: archive.SignedURL, Size: archive.Size},
 		job:     Job{ID: jobID, Project: archive.Project},
 		storage: SignedURL,
-		caller:  cred.String(),
 	}
 	if archive.SignedURL == "" {
 		grant.storage, grant.source.URL, grant.source.Metered = ServedByGitLab, route, true

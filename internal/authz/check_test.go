@@ -106,8 +106,8 @@ func TestOneRoundTrip(t *testing.T) {
 					s.Metered != served || (s.HeaderName != "") != served || (grant.Storage() == ServedByGitLab) != served {
 					t.Errorf("%s: source %+v, %s", project, s, grant.Storage())
 				}
-				if grant.Job() != (Job{ID: 7, Project: "42", WebURL: gl.JobURL(7)}) || grant.Caller() != dev.String() {
-					t.Errorf("%s: job %+v, caller %q", project, grant.Job(), grant.Caller())
+				if grant.Job() != (Job{ID: 7, Project: "42", WebURL: gl.JobURL(7)}) {
+					t.Errorf("%s: job %+v", project, grant.Job())
 				}
 				if len(grant.Rules()) != 1 || !grant.Excludes("a.pem") || grant.Excludes("a.txt") {
 					t.Errorf("%s: rules %q", project, grant.Rules())
@@ -305,7 +305,7 @@ func TestDownload(t *testing.T) {
 						t.Fatalf("%v in %s: %v after %d requests", cred, project, err, len(gl.Requests()))
 					}
 					s, sized := grant.Source(), storage != fake.Redirect
-					if (s.Size == int64(len(archive))) != sized || (s.Version != "") != sized || grant.Excludes("a.pem") {
+					if (s.Size == int64(len(archive))) != sized || s.Version == "" || grant.Excludes("a.pem") {
 						t.Errorf("source %+v, rules %q", s, grant.Rules())
 					}
 					gl.Bucket.ExpireURLs()

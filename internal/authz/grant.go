@@ -48,7 +48,6 @@ type Grant struct {
 	source  Source
 	job     Job
 	storage Storage
-	caller  string
 	rules   []string
 	matcher *exclude.Rules
 	renew   func(context.Context) (*Grant, error)
@@ -68,9 +67,6 @@ func (g *Grant) Job() Job { return g.job }
 
 // Storage returns how GitLab hands out the archive, which is empty for [Own].
 func (g *Grant) Storage() Storage { return g.storage }
-
-// Caller names who was let in, for an audit line: a fingerprint of their token.
-func (g *Grant) Caller() string { return g.caller }
 
 // Renew repeats the check that made g, for a fresh signature.
 func (g *Grant) Renew(ctx context.Context) (*Grant, error) {

@@ -76,8 +76,8 @@ func TestGitLabWithoutRules(t *testing.T) {
 				t.Helper()
 				gl.Reset()
 				grant := check(t, c, "42")
-				if n := len(gl.Requests()); n != want || len(grant.Rules()) != 0 || grant.Caller() != dev.String() {
-					t.Errorf("%d requests, want %d; rules %q, caller %q", n, want, grant.Rules(), grant.Caller())
+				if n := len(gl.Requests()); n != want || len(grant.Rules()) != 0 {
+					t.Errorf("%d requests, want %d; rules %q", n, want, grant.Rules())
 				}
 			}
 			wantRequests(4)
