@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"google.golang.org/protobuf/proto"
@@ -64,7 +65,7 @@ func (c *Client) Copy(ctx context.Context, w io.Writer, grant *authz.Grant, q Co
 func receive[M any](stream interface{ Recv() (*M, error) }, handle func(*M) error) error {
 	for {
 		message, err := stream.Recv()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {

@@ -126,7 +126,7 @@ func (f *File) readStart(ctx context.Context, n int64) ([]byte, error) {
 	} else if got, readErr := io.ReadFull(p, buf); readErr != nil {
 		buf, err = buf[:got], readErr
 	}
-	if err != nil && err != io.EOF && err != io.ErrUnexpectedEOF {
+	if err != nil && !isEOF(err) {
 		return nil, err
 	}
 	return buf, nil

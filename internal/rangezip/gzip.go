@@ -38,17 +38,15 @@ func (p *pass) readGzip(buf []byte) (int, error) {
 
 func (p *pass) startMember() error {
 	// Tools that write whole blocks pad the file with zeros.
-	for {
-		b, err := p.buffered.ReadByte()
-		if err == io.EOF {
+	for b := byte(0); b == 0; {
+		var err error
+		if b, err = p.buffered.ReadByte(); err == io.EOF {
 			return p.finish()
 		} else if err != nil {
 			return err
-		} else if b != 0 {
-			_ = p.buffered.UnreadByte()
-			break
 		}
 	}
+	_ = p.buffered.UnreadByte()
 	header := gzipHeaders.Get().(*gzip.Reader)
 	defer gzipHeaders.Put(header)
 	if err := header.Reset(p.buffered); err != nil {

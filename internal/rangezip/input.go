@@ -2,6 +2,7 @@ package rangezip
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
 )
@@ -31,7 +32,7 @@ func (in *input) Read(p []byte) (n int, err error) {
 		n, err = in.ReadCloser.Read(p)
 	}
 	in.pos += int64(n)
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		in.err = err
 	}
 	return n, err

@@ -3,6 +3,7 @@ package rangezip
 import (
 	"bufio"
 	"context"
+	"errors"
 	"hash/crc32"
 	"io"
 	"sync"
@@ -81,7 +82,7 @@ func (p *pass) skipTo(off int64) error {
 	buf := skipBuffers.Get().(*[bufferSize]byte)
 	defer skipBuffers.Put(buf)
 	for p.at.Offset < off {
-		if _, err := p.Read(buf[:min(bufferSize, off-p.at.Offset)]); err == io.EOF {
+		if _, err := p.Read(buf[:min(bufferSize, off-p.at.Offset)]); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
@@ -119,7 +120,7 @@ func (p *pass) readEntry(buf []byte) (int, error) {
 	case err != nil && err != io.EOF:
 		return 0, p.decodeError(err)
 	case p.at.Offset == size:
-		if err := p.finishEntry(); err != io.EOF {
+		if err := p.finishEntry(); !errors.Is(err, io.EOF) {
 			return 0, err
 		}
 		return n, io.EOF
@@ -166,11 +167,13 @@ func (p *pass) decodeError(err error) error {
 	switch {
 	case p.input.err != nil:
 		return p.input.err
-	case err == io.EOF, err == io.ErrUnexpectedEOF:
+	case isEOF(err):
 		return corruptEntry("its compressed data is cut short after %d bytes of content", p.at.Offset)
 	}
 	return corruptEntry("its compressed data is invalid after %d bytes of content: %v", p.at.Offset, err)
 }
+
+func isEOF(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
 
 // advance accounts for content that the decoder has yielded. It returns
 // ErrInflateLimit if the pass should stop after it.

@@ -31,8 +31,9 @@ var (
 	ErrCorrupt = errors.New("corrupt")
 	// ErrUnsupported marks a valid archive or entry that cannot be read.
 	ErrUnsupported = errors.New("unsupported")
-	// ErrTooManyEntries and ErrDirectoryTooLarge report a directory past [Limits].
-	ErrTooManyEntries    = errors.New("too many entries")
+	// ErrTooManyEntries reports a directory past [Limits.Entries].
+	ErrTooManyEntries = errors.New("too many entries")
+	// ErrDirectoryTooLarge reports one past [Limits.DirectoryBytes].
 	ErrDirectoryTooLarge = errors.New("central directory too large")
 )
 

@@ -129,7 +129,7 @@ func TestRefusals(t *testing.T) {
 		"bin": pb.Reason_REASON_BINARY, "bin!/a": pb.Reason_REASON_CORRUPT,
 		"nope": pb.Reason_REASON_ENTRY_NOT_FOUND, "t.zip!/nope": pb.Reason_REASON_ENTRY_NOT_FOUND,
 		"t.zip!/deep.zip!/x": pb.Reason_REASON_LIMIT,
-		"secret/a":           pb.Reason_REASON_EXCLUDED, `.\secret//a `: pb.Reason_REASON_EXCLUDED, "key.pem.gz": pb.Reason_REASON_EXCLUDED,
+		"secret/a":           pb.Reason_REASON_EXCLUDED, `.\secret//a`: pb.Reason_REASON_EXCLUDED, "key.pem.gz": pb.Reason_REASON_EXCLUDED,
 		"t.zip!/./key.pem": pb.Reason_REASON_EXCLUDED, "./hidden.zip!/ok": pb.Reason_REASON_EXCLUDED,
 	} {
 		t.Run(path, func(t *testing.T) {
