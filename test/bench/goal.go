@@ -1,0 +1,47 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A goal is a promise about one row. Those on time take the median; those on
+// requests, bytes and memory hold for every run.
+type goal struct {
+	row, text string
+	met       func(r, baseline result) bool
+}
+
+func faster(row string, times float64) goal {
+	return goal{row, fmt.Sprintf("%gx", times), func(r, baseline result) bool { return speedUp(r, baseline) >= times }}
+}
+
+func within(row string, times float64) goal {
+	return goal{row, fmt.Sprintf("within %gx the time (speed %.2fx)", times, 1/times), func(r, baseline result) bool { return speedUp(baseline, r) <= times }}
+}
+
+func quickerThan(row string, limit time.Duration) goal {
+	return goal{row, fmt.Sprintf("under %d ms", limit.Milliseconds()), func(r, _ result) bool { return r.time() < limit }}
+}
+
+func requestsAtMost(row string, n int64) goal {
+	text := fmt.Sprintf("at most %d requests", n)
+	if n < 2 {
+		text = [...]string{"no request", "one request"}[n]
+	}
+	return goal{row, text, func(r, _ result) bool { return slices.Max(r.requests) <= n }}
+}
+
+func fetchesUnder(row string, limit int64) goal {
+	return goal{row, "fetches under " + binarySize(limit), func(r, _ result) bool { return slices.Max(r.fetched) < limit }}
+}
+
+func peakUnder(row string, limit int64) goal {
+	return goal{row, "memory under " + binarySize(limit), func(r, _ result) bool {
+		peak := slices.Max(r.peaks)
+		return peak > 0 && peak < limit
+	}}
+}
+
+func speedUp(r, baseline result) float64 { return float64(baseline.time()) / float64(r.time()) }

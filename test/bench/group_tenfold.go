@@ -1,0 +1,126 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"runtime"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/service"
+)
+
+// aboutTenfold is what ten times the input may cost.
+const aboutTenfold = 12
+
+// growth reports what MCP's time and memory grew by. Memory is that after the
+// first run, when the process has seen one archive.
+func (b *bench) growth(what string, before, after results) {
+	from, to := before.of(viaMCP), after.of(viaMCP)
+	goal := fmt.Sprintf("at most %dx", aboutTenfold)
+	slower := speedUp(from, to)
+	b.report.figure("Time, "+what, viaMCP, ratio(slower), goal, slower <= aboutTenfold)
+	if from.peaks[0] > 0 {
+		larger := float64(to.peaks[0]) / float64(from.peaks[0])
+		b.report.figure("Memory, "+what, viaMCP, ratio(larger), goal, larger <= aboutTenfold)
+	}
+}
+
+func tenfoldEntries(b *bench) error {
+	var before results
+	for _, entries := range []int{b.largeEntries / 10, b.largeEntries, b.largeEntries * 10} {
+		f := b.newFiles(entries)
+		all, err := b.play(f.zip, b.coldStep(f, []way{baseline(workhorse), mcpWay(), grpcWay()}, peakUnder(viaMCP, 2*service.DefaultLimits().Memory)))
+		if err != nil {
+			return err
+		}
+		if before != nil {
+			b.growth(count(entries/10)+" to "+count(entries)+" entries", before, all[0])
+		}
+		before = all[0]
+	}
+	return indexMemory(b)
+}
+
+// indexMemory weighs each parsed directory on this program's own heap.
+func indexMemory(b *bench) error {
+	const name, mostBytes = "Index memory per entry, less its name", 64
+	f := b.newFiles(b.largeEntries)
+	var names int64
+	for i := range f.entries {
+		path, _ := f.file(i)
+		names += int64(len(path))
+	}
+	perEntry := func(size int64) float64 { return float64(size-names) / float64(f.entries) }
+
+	theirs, err := heapOf(func() (*openZip, error) {
+		directory, err := zip.NewReader(bytes.NewReader(f.zip), f.zip.Size())
+		if err != nil {
+			return nil, err
+		}
+		return &openZip{files: directory.File, byName: indexByName(directory)}, nil
+	})
+	if err != nil {
+		return err
+	}
+	b.report.figure(name, pages, number(perEntry(theirs))+" B", "", false)
+
+	ours, err := heapOf(func() (*rangezip.Directory, error) {
+		limits := service.DefaultLimits()
+		directory, err := rangezip.ReadDirectory(b.ctx, &rangezip.Overlay{Data: f.zip}, f.zip.Size(),
+			rangezip.Limits{Entries: limits.Entries, DirectoryBytes: limits.DirectoryBytes}, func(int64) error { return nil })
+		if err == nil {
+			directory.Sorted() // A listing adds this.
+		}
+		return directory, err
+	})
+	if err != nil {
+		return err
+	}
+	b.report.figure(name, "Ours", number(perEntry(ours))+" B", fmt.Sprintf("under %d B", mostBytes), perEntry(ours) < mostBytes)
+	runtime.KeepAlive(f)
+	return nil
+}
+
+// heapOf returns the memory that is freed by dropping what build returns.
+func heapOf[T any](build func() (*T, error)) (int64, error) {
+	live := func() int64 {
+		runtime.GC()
+		runtime.GC() // Pools empty in two steps.
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	built, err := build()
+	with := live()
+	runtime.KeepAlive(built)
+	return with - live(), err
+}
+
+func tenfoldBytes(b *bench) error {
+	budget := peakUnder(viaMCP, service.DefaultLimits().Memory)
+	ways := []way{mcpWay()}
+	small, large := b.newLog(b.logSegments), b.newLog(10*b.logSegments)
+	var tails []results
+	for _, log := range []*bigLog{small, large} {
+		archive, err := log.zip(zip.Deflate)
+		if err != nil {
+			return err
+		}
+		all, err := b.play(archive,
+			step{name: "First tail of a deflated " + log.String(), cold: true, ways: ways, query: same(log.tail()), least: log.pass(), goals: []goal{budget}},
+			b.windowStep(log, smallWindow, ways, requestsAtMost(viaMCP, 1), fetchesUnder(viaMCP, windowBytes), budget))
+		if err != nil {
+			return err
+		}
+		tails = append(tails, all[0])
+	}
+	b.growth(binarySize(small.size())+" to "+binarySize(large.size()), tails[0], tails[1])
+
+	archive, err := large.zip(zip.Store)
+	if err != nil {
+		return err
+	}
+	_, err = b.play(archive, step{name: "First tail of a stored " + large.String(), cold: true, ways: ways, query: same(large.tail()), least: work{trips: 1}, goals: []goal{budget}})
+	return err
+}
