@@ -17,6 +17,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
@@ -114,6 +115,9 @@ func (c *command) connect(observer *telemetry.Telemetry, logger *slog.Logger) (c
 	config = tools.Config{DefaultByteLimit: int32(c.DefaultByteLimit), DryRun: c.DryRun}
 	if config.GitLab, err = c.GitLab.Client(transport); err != nil {
 		return config, err
+	}
+	if c.Listen.Listen != "" {
+		config.Users = authz.NewUsers(config.GitLab) // On stdio every call is the same person's.
 	}
 	config.Archives, err = c.Proxy.Client(flags.Embedded{
 		Limits: c.Limits, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger, Started: observer.Watch,

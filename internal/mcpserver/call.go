@@ -73,6 +73,7 @@ func (s *Server) audit(ctx context.Context, tool string, call *tools.Call, took 
 			attrs = append(attrs, slog.String(key, fmt.Sprintf("%.*s", maxLogged, value)))
 		}
 	}
+	add("user", call.User)
 	add("project", call.Project)
 	if call.JobID != 0 {
 		attrs = append(attrs, slog.Int64("job", call.JobID))

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -15,9 +14,9 @@ const firstTypedRevision = "2026-07-28"
 // output of each such method again, which doubles the cost of a large result.
 type flatResult struct {
 	mcp.ResultBase
-	ResultType        string          `json:"resultType,omitempty"`
-	Content           [1]flatText     `json:"content"`
-	StructuredContent json.RawMessage `json:"structuredContent"`
+	ResultType        string      `json:"resultType,omitempty"`
+	Content           [1]flatText `json:"content"`
+	StructuredContent any         `json:"structuredContent"`
 }
 
 type flatText struct {
@@ -30,14 +29,10 @@ func flattenResults(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, req)
 		called, ok := result.(*mcp.CallToolResult)
-		if !ok || err != nil {
+		if !ok || err != nil || called.StructuredContent == nil {
 			return result, err
 		}
-		encoded, ok := called.StructuredContent.(json.RawMessage)
-		if !ok {
-			return result, nil
-		}
-		flat := &flatResult{Content: [1]flatText{{"text", called.Content[0].(*mcp.TextContent).Text}}, StructuredContent: encoded}
+		flat := &flatResult{Content: [1]flatText{{"text", called.Content[0].(*mcp.TextContent).Text}}, StructuredContent: called.StructuredContent}
 		if req.(*mcp.CallToolRequest).ProtocolVersion() >= firstTypedRevision {
 			flat.ResultType = "complete"
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
@@ -73,7 +74,7 @@ func newRig(t *testing.T, callTimeout time.Duration) *rig {
 	must(t, err)
 	t.Cleanup(observer.Close)
 	r.server = mcpserver.New(mcpserver.Config{
-		Name: "test", Version: "1", Tools: tools.All(tools.Config{GitLab: client}), CallTimeout: callTimeout, Logger: logger, Telemetry: observer,
+		Name: "test", Version: "1", Tools: tools.All(tools.Config{GitLab: client, Users: authz.NewUsers(client)}), CallTimeout: callTimeout, Logger: logger, Telemetry: observer,
 	})
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -228,10 +229,19 @@ func TestAuditLines(t *testing.T) {
 	if len(lines) != 4 || strings.Contains(r.logged(), "glpat") {
 		t.Fatalf("the log is:\n%s", r.logged())
 	}
-	holds(t, lines[0], `level=INFO msg="tool call" tool=gitlab_file_get caller=`+gitlab.Token(token).String()+" project=42 path=a.txt outcome=ok duration=")
-	holds(t, lines[1], "caller="+gitlab.Token("glpat-stranger").String()+" project=42 job=7 path=b outcome=denied")
+	holds(t, lines[0], `level=INFO msg="tool call" tool=gitlab_file_get caller=`+gitlab.Token(token).String()+" user=dev project=42 path=a.txt outcome=ok duration=")
+	holds(t, lines[1], "caller="+gitlab.Token("glpat-stranger").String()+" user=stranger project=42 job=7 path=b outcome=denied")
 	holds(t, lines[2], `path="a\nb" outcome=invalid`)
-	holds(t, lines[3], "level=WARN", "outcome=gitlab_error", "HTTP 502")
+	holds(t, lines[3], "level=WARN", "user=dev", "outcome=gitlab_error", "HTTP 502")
+	asked := 0
+	for _, request := range r.gitlab.Requests() {
+		if strings.HasSuffix(request.Path, "/user") {
+			asked++
+		}
+	}
+	if asked != 2 {
+		t.Errorf("two tokens' names took %d requests", asked)
+	}
 }
 
 func TestPanicFailsOneCall(t *testing.T) {

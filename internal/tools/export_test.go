@@ -15,6 +15,6 @@ type Window = window
 func FixedWindow(got *client.Text) (Window, Tool) {
 	w := newWindow(1, client.TextQuery{}, got)
 	return w, define("window", "", object(), func(context.Context, *Call, struct{}) (*mcp.CallToolResult, error) {
-		return jsonResult(encode(w)), nil
+		return jsonResult(w), nil
 	})
 }

@@ -86,7 +86,7 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 	if err != nil {
 		return nil, err
 	}
-	return jsonResult(encode(newWindow(call.JobID, query, got))), nil
+	return jsonResult(newWindow(call.JobID, query, got)), nil
 }
 
 func newWindow(jobID int64, query client.TextQuery, got *client.Text) window {

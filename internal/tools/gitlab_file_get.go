@@ -80,7 +80,7 @@ func (t *toolbox) readRepositoryFile(ctx context.Context, call *Call, in reposit
 	if t.DryRun {
 		request, err := t.GitLab.RawFileURL(in.Project, file.Path, ref)
 		file.Ref, file.URL, file.DryRun = cmp.Or(ref, "HEAD"), request, true
-		return jsonResult(encode(file)), err
+		return jsonResult(file), err
 	}
 	project, err := t.authorizeRepositoryFile(ctx, call)
 	if err != nil {
@@ -96,12 +96,13 @@ func (t *toolbox) readRepositoryFile(ctx context.Context, call *Call, in reposit
 	if err := file.read(body, in.MaxChars); err != nil {
 		return nil, err
 	}
-	return jsonResult(encode(file)), nil
+	return jsonResult(file), nil
 }
 
 // authorizeRepositoryFile checks call.Path against the project's rules, so that
 // an excluded file is never requested.
 func (t *toolbox) authorizeRepositoryFile(ctx context.Context, call *Call) (project gitlab.Project, err error) {
+	t.nameCaller(ctx, call)
 	var wg sync.WaitGroup
 	wg.Go(func() { project, err = t.GitLab.Project(ctx, call.Credential, call.Project) })
 	rules, rulesErr := t.checker.Rules(ctx, call.Credential, call.Project)

@@ -108,7 +108,7 @@ func (t *toolbox) listJobs(ctx context.Context, call *Call, in pipelineArguments
 		list.NextCursor = jobCursor(all.Jobs[:end])
 		list.Instruction = strings.TrimSpace("List truncated. " + nextPageHint + ". " + list.Instruction)
 	}
-	return jsonResult(encode(list)), nil
+	return jsonResult(list), nil
 }
 
 func (t *toolbox) findPipeline(ctx context.Context, call *Call, in pipelineArguments) (pipeline gitlab.Pipeline, err error) {
@@ -126,6 +126,7 @@ func (t *toolbox) findPipeline(ctx context.Context, call *Call, in pipelineArgum
 		return pipeline, invalidf("Provide either url, or project_id with pipeline_id or ref.")
 	}
 	call.Project = link.Project
+	t.nameCaller(ctx, call)
 	switch {
 	case in.Ref != "":
 		return t.GitLab.LatestPipeline(ctx, call.Credential, link.Project, strings.TrimSpace(in.Ref))

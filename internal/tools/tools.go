@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -36,6 +37,8 @@ type Config struct {
 	DefaultByteLimit int32
 	// DryRun makes gitlab_file_get describe its request instead of sending it.
 	DryRun bool
+	// Users, if set, names the caller of each call that reaches GitLab.
+	Users *authz.Users
 }
 
 type toolbox struct {
@@ -66,6 +69,7 @@ type Call struct {
 	Credential gitlab.Credential
 	Arguments  json.RawMessage
 
+	User    string
 	Project string
 	JobID   int64
 	// Path is the file asked for, and Glob the files.
@@ -75,6 +79,15 @@ type Call struct {
 	Fault error
 
 	jobURL string
+	naming sync.WaitGroup
+}
+
+// nameCaller is called as a tool turns to GitLab, so that asking for the
+// caller's name adds no round trip.
+func (t *toolbox) nameCaller(ctx context.Context, call *Call) {
+	if t.Users != nil {
+		call.naming.Go(func() { call.User = t.Users.Name(ctx, call.Credential) })
+	}
 }
 
 // A Tool is a definition and the code behind it.
@@ -85,6 +98,7 @@ type Tool struct {
 
 // Run answers call. A failure is a result too.
 func (t Tool) Run(ctx context.Context, call *Call) *mcp.CallToolResult {
+	defer call.naming.Wait()
 	result, err := t.run(ctx, call)
 	if err == nil {
 		call.Outcome = OK
@@ -119,9 +133,10 @@ func ErrorResult(text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
 }
 
-// jsonResult holds encoded whole in both places, since each client reads only one.
-func jsonResult(encoded json.RawMessage) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(encoded)}}, StructuredContent: encoded}
+// jsonResult holds value whole in both places, since each client reads only one.
+// Encoding it a second time is quicker than having the first checked as raw JSON.
+func jsonResult[T any](value T) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(encode(value))}}, StructuredContent: value}
 }
 
 // encode leaves <, > and & alone, which a model would otherwise see as escapes.
