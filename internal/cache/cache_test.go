@@ -78,7 +78,8 @@ func TestEvictsLeastRecentlyUsed(t *testing.T) {
 }
 
 func TestHeldValueIsNotEvicted(t *testing.T) {
-	withCache(t, 2*mib, func(t *testing.T, c *Cache) {
+	const budget = 2*mib + mib/2 // Two values, and the room that they must leave.
+	withCache(t, budget, func(t *testing.T, c *Cache) {
 		first, second, other := c.NewLease(), c.NewLease(), c.NewLease()
 		hold(t, first, "held")
 		hold(t, second, "held")
@@ -86,12 +87,12 @@ func TestHeldValueIsNotEvicted(t *testing.T) {
 		for _, key := range []string{"a", "b", "c"} {
 			touch(t, c, key)
 		}
-		wantErr(t, other.Reserve(t.Context(), mib+1), ErrOverloaded)
+		wantErr(t, other.Reserve(t.Context(), budget-mib+1), ErrOverloaded)
 		if !touch(t, c, "held") {
 			t.Error("a held value was evicted")
 		}
 		second.Release()
-		wantErr(t, other.Reserve(t.Context(), 2*mib), nil)
+		wantErr(t, other.Reserve(t.Context(), budget), nil)
 		other.Release()
 	})
 }
