@@ -3,6 +3,7 @@ package rangezip
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
@@ -106,7 +107,7 @@ type sequence struct {
 
 func (s *sequence) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
-	if err != io.EOF || s.next == nil {
+	if !errors.Is(err, io.EOF) || s.next == nil {
 		return n, err
 	}
 	next, err := s.next()

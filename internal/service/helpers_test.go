@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net"
 	"testing"
@@ -100,7 +101,7 @@ func (r *rig) bytes(req *pb.ReadEntryRequest) (data []byte, err error) {
 		piece, err = stream.Recv()
 		data = append(data, piece.GetData()...)
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return data, err
@@ -116,7 +117,7 @@ func (r *rig) search(req *pb.SearchRequest) (all *pb.SearchResponse, _ error) {
 			all = next
 		}
 	}
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return all, err
