@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
+)
+
+func TestInspector(t *testing.T) {
+	t.Parallel()
+	inspector := program(t, "ARTIFACT_PROXY_TEST_INSPECTOR")
+	w := deploy(t)
+	arguments, err := json.Marshal(file(w.upload(sample()), sampleName))
+	check(t, err)
+	for _, era := range []string{"legacy", "modern"} {
+		inspect := func(args ...string) string {
+			cmd := exec.Command(inspector, append([]string{
+				"--cli", "--transport", "http", "--server-url", w.Endpoint(), "--stored-auth-only", "--protocol-era", era,
+				"--header", "Authorization: Bearer " + devToken,
+			}, args...)...)
+			cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+			return output(t, cmd)
+		}
+		wantPhrases(t, inspect("--method", "tools/list", "--strict"),
+			"get_artifact_file", "get_artifact_image", "gitlab_file_get", "list_artifact_files", "list_artifact_jobs", "search_artifact_files")
+		wantPhrases(t, inspect("--method", "tools/call", "--tool-name", "get_artifact_file", "--tool-args-json", string(arguments)),
+			strings.TrimSpace(fixture.SampleText))
+	}
+}
+
+// The suite's other scenarios need its own sample tools, prompts and resources.
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	conformance := program(t, "ARTIFACT_PROXY_TEST_CONFORMANCE")
+	w := deploy(t)
+	// The suite cannot send a token.
+	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		r.SetURL(&url.URL{Scheme: "http", Host: w.MCP.Address})
+		r.Out.Host = r.In.Host
+		r.Out.Header.Set("Private-Token", devToken)
+	}})
+	defer front.Close()
+
+	for revision, scenarios := range map[string][]string{
+		"2025-11-25": {"server-initialize", "ping", "tools-list", "dns-rebinding-protection"},
+		"2026-07-28": {"server-stateless", "tools-list", "caching", "dns-rebinding-protection", "http-header-validation"},
+	} {
+		for _, scenario := range scenarios {
+			t.Run(revision+" "+scenario, func(t *testing.T) {
+				cmd := exec.Command(conformance, "server", "--url", front.URL+"/mcp", "--spec-version", revision, "--scenario", scenario,
+					"--expected-failures", "testdata/conformance.yml")
+				wantPhrases(t, output(t, cmd), "SUCCESS")
+			})
+		}
+	}
+}
+
+// startNginx runs the packaged snippet in front of the world's artifact-mcp, and
+// returns a transport that leads there whatever the URL's host.
+func (w *world) startNginx(nginx string) http.RoundTripper {
+	t, dir := w.t, w.t.TempDir()
+	snippet, err := os.ReadFile("../../deploy/nginx/artifact-mcp.conf")
+	check(t, err)
+	config := fmt.Sprintf(`daemon off; master_process off; pid pid; events {}
+		http {
+			access_log off;
+			client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+			server { listen unix:%s/s; %s }
+		}`, dir, strings.ReplaceAll(string(snippet), "127.0.0.1:8750", w.MCP.Address))
+	cmd := exec.Command(nginx, "-p", dir, "-e", "stderr", "-c", writeFile(t, []byte(config)))
+	cmd.Stderr = t.Output()
+	stack.DieWithParent(cmd)
+	check(t, cmd.Start())
+	t.Cleanup(func() {
+		check(t, cmd.Process.Signal(syscall.SIGTERM))
+		check(t, cmd.Wait())
+	})
+
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", dir+"/s") }
+	eventually(t, "nginx listens", func() bool {
+		conn, err := dial(t.Context(), "", "")
+		return err == nil && conn.Close() == nil
+	})
+	return &http.Transport{DialContext: dial, DisableKeepAlives: true}
+}
+
+func TestBehindNginx(t *testing.T) {
+	t.Parallel()
+	nginx := program(t, "ARTIFACT_PROXY_TEST_NGINX")
+	w := newWorld(t)
+	w.start(stack.Config{HTTP: true, MCPArgs: []string{"--allowed-host=" + gitlabName}})
+	transport, args := w.startNginx(nginx), file(w.upload(sample()), sampleName)
+	for _, tt := range []struct {
+		host, origin, token string
+		want                int
+	}{
+		{gitlabName, "", devToken, http.StatusOK},
+		{gitlabName + ":8443", "https://" + gitlabName + ":8443", devToken, http.StatusOK},
+		{gitlabName, "", "", http.StatusUnauthorized},
+		{gitlabName, "https://other.test", devToken, http.StatusForbidden},
+		{"other.test", "http://other.test", devToken, http.StatusForbidden},
+	} {
+		header := map[string]string{"Host": tt.host, "Origin": tt.origin, "Private-Token": tt.token}
+		status, body := post(t, transport, "http://"+gitlabName+"/-/artifact-mcp", header, args)
+		if read := strings.Contains(body, strings.TrimSpace(fixture.SampleText)); status != tt.want || read != (tt.want == http.StatusOK) {
+			t.Errorf("Host %q, Origin %q: got %d, want %d: %s", tt.host, tt.origin, status, tt.want, body)
+		}
+	}
+}
