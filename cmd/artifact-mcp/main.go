@@ -70,6 +70,7 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	if err := c.check(); err != nil {
 		return err
 	}
+	c.PaceCollector()
 	probes, err := c.OpenMetrics(logger)
 	if err != nil {
 		return err

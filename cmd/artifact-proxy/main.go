@@ -60,6 +60,7 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 		return errors.New("on TCP every call needs a secret: set ARTIFACT_PROXY_TOKEN or ARTIFACT_PROXY_TOKEN_FILE, or listen on unix:PATH")
 	}
 
+	c.PaceCollector()
 	probes, err := c.OpenMetrics(logger)
 	if err != nil {
 		return err

@@ -61,6 +61,16 @@ func (l Limits) Service(allow store.AllowList, backends map[string]store.Backend
 	}), nil
 }
 
+// ballast is never touched, and so takes no memory itself.
+var ballast []byte
+
+// PaceCollector keeps a server with little cached from collecting garbage every
+// few calls, by making its heap look larger. Go has no setting for a least heap.
+func (l Limits) PaceCollector() {
+	const share, most = 16, 32 << 20
+	ballast = make([]byte, min(max(l.MaxMemory/share, 0), most))
+}
+
 func (l Limits) checked() (service.Limits, error) {
 	for _, rule := range []struct {
 		holds      bool

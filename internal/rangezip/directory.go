@@ -3,6 +3,7 @@ package rangezip
 import (
 	"cmp"
 	"hash/maphash"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -18,8 +19,12 @@ type Directory struct {
 	names   []string
 	dataEnd int64 // Where the last entry's data must end.
 
-	seed  maphash.Seed
-	slots []uint32 // An open-addressed table of entry numbers plus one, by name.
+	// slots is an open-addressed table by name. Each holds an entry's number plus
+	// one and, in the bits above numberMask, part of its name's hash, so that a
+	// collision seldom costs a look at the name.
+	slots      []uint32
+	numberMask uint32
+	seed       maphash.Seed
 
 	sortOnce sync.Once
 	sorted   []uint32
@@ -66,33 +71,37 @@ func (d *Directory) index() {
 	}
 	d.seed = maphash.MakeSeed()
 	d.slots = make([]uint32, 2*len(d.records)+1)
+	d.numberMask = 1<<bits.Len(uint(len(d.records))) - 1
 	for i := range d.records {
-		slot := d.slot(d.Name(i))
+		slot, tag := d.slot(d.Name(i))
 		if *slot == 0 {
-			*slot = uint32(i) + 1
+			*slot = tag | uint32(i+1)
 			continue
 		}
 		// An exact name beats a tidied one, and then the first wins.
-		rec, rival := &d.records[i], &d.records[*slot-1]
+		rec, rival := &d.records[i], &d.records[d.number(*slot)]
 		if cmp.Or(cmp.Compare(rec.flags&flagTidied, rival.flags&flagTidied), directoryOrder(rec, rival)) < 0 {
 			rival.flags |= flagShadowed
-			*slot = uint32(i) + 1
+			*slot = tag | uint32(i+1)
 		} else {
 			rec.flags |= flagShadowed
 		}
 	}
 }
 
-// slot returns the slot that holds name, or the free one that would.
-func (d *Directory) slot(name string) *uint32 {
-	at := (maphash.String(d.seed, name) >> 32) * uint64(len(d.slots)) >> 32
-	for d.slots[at] != 0 && d.Name(int(d.slots[at]-1)) != name {
-		if at++; at == uint64(len(d.slots)) {
-			at = 0
+// slot returns the slot that holds name, or the free one that would, and the
+// name's part of its value.
+func (d *Directory) slot(name string) (slot *uint32, tag uint32) {
+	hash := maphash.String(d.seed, name)
+	tag = uint32(hash) &^ d.numberMask
+	for at := (hash >> 32) * uint64(len(d.slots)) >> 32; ; at = (at + 1) % uint64(len(d.slots)) {
+		if slot = &d.slots[at]; *slot == 0 || *slot&^d.numberMask == tag && d.Name(d.number(*slot)) == name {
+			return slot, tag
 		}
 	}
-	return &d.slots[at]
 }
+
+func (d *Directory) number(slot uint32) int { return int(slot&d.numberMask) - 1 }
 
 // Len returns the number of entries, shadowed ones included.
 func (d *Directory) Len() int { return len(d.records) }
@@ -117,13 +126,13 @@ func (d *Directory) Name(i int) string {
 // name, or else under its tidy spelling, without blanks around it, or as a
 // directory.
 func (d *Directory) Lookup(path string) (i int, ok bool) {
-	if slot := *d.slot(path); slot != 0 {
-		return int(slot) - 1, true
+	if slot, _ := d.slot(path); *slot != 0 {
+		return d.number(*slot), true
 	}
 	tidy := entrypath.Tidy(path)
 	for _, name := range [...]string{tidy, entrypath.Tidy(strings.TrimSpace(path)), tidy + "/"} {
-		if slot := *d.slot(name); slot != 0 {
-			return int(slot) - 1, true
+		if slot, _ := d.slot(name); *slot != 0 {
+			return d.number(*slot), true
 		}
 	}
 	return 0, false

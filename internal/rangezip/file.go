@@ -80,8 +80,8 @@ func (f *File) isZstd() bool   { return f.gzipped == nil && f.entry.method == me
 // Head returns all of a small entry, and at least [text.SniffLen] bytes of any
 // other content that has them. The caller must not change them.
 //
-// If a request is needed, it also fetches the first want bytes, up to about
-// [SmallFile], so that reading those needs no other.
+// If a request is needed, it also fetches the first want bytes, so that reading
+// those needs no other, unless that takes more than about [SmallFile].
 func (f *File) Head(ctx context.Context, want int64) ([]byte, error) {
 	if f.prefix != nil {
 		return f.prefix, nil
@@ -96,9 +96,16 @@ func (f *File) Head(ctx context.Context, want int64) ([]byte, error) {
 	} else if k.head != nil {
 		return k.head, nil
 	}
-	want = min(max(want, text.SniffLen), SmallFile+text.SniffLen)
-	if f.isSmall() {
+	switch {
+	case f.isSmall():
 		want = f.entry.Size
+	case want <= SmallFile+text.SniffLen:
+		want = max(want, text.SniffLen)
+	default:
+		want = text.SniffLen
+		if err := f.fetchIfShort(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if f.prefix, err = f.readStart(ctx, want); err != nil {
 		return nil, err
@@ -111,6 +118,15 @@ func (f *File) Head(ctx context.Context, want int64) ([]byte, error) {
 		f.index.update(func(k *known) { k.head = keep })
 	}
 	return f.prefix, nil
+}
+
+// fetchIfShort fetches all of an entry that takes little room in its archive, as
+// most logs do.
+func (f *File) fetchIfShort(ctx context.Context) (err error) {
+	if n := f.entry.End - f.entry.Start; f.gzipped == nil && n <= SmallFile {
+		f.archive, err = Prefetch(ctx, f.archive, f.entry.Start, n)
+	}
+	return err
 }
 
 // readStart returns the first n bytes, or as many as there are.

@@ -14,6 +14,15 @@ type Overlay struct {
 	Data   []byte
 }
 
+// Prefetch returns src with the n bytes from off fetched.
+func Prefetch(ctx context.Context, src Source, off, n int64) (Source, error) {
+	overlay := &Overlay{Base: src, Offset: off, Data: make([]byte, n)}
+	if err := Fill(ctx, src, overlay.Data, off); err != nil {
+		return src, err
+	}
+	return overlay, nil
+}
+
 // OpenRange implements [Source].
 func (o *Overlay) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, error) {
 	start, end := off-o.Offset, off+n-o.Offset

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 
 	"github.com/gabriel-vasile/mimetype"
 
@@ -67,7 +68,7 @@ func (c *call) readText(ctx context.Context, m member, file *rangezip.File, req 
 	if err := c.lease.Reserve(ctx, windowCopies*min(limit, m.Size)+min(m.Size, rangezip.SmallFile)+passMemory); err != nil {
 		return nil, err
 	}
-	var want int64
+	want := int64(math.MaxInt64) // The window may lie anywhere.
 	if req.GetTail() == nil && req.GetLines().GetStart() <= 1 && req.GetByteOffset() <= rangezip.SmallFile-limit {
 		want = req.GetByteOffset() + limit + windowMargin
 	}

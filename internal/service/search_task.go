@@ -54,15 +54,13 @@ func (t *task) batchLen() int64 {
 	return t.end - t.start
 }
 
-func (t *task) run(ctx context.Context) error {
+func (t *task) run(ctx context.Context) (err error) {
 	view := *t.archive
 	if n := t.batchLen(); n > 0 {
-		batch := &rangezip.Overlay{Base: view.bytes, Offset: t.start, Data: make([]byte, n)}
 		// A damaged outer entry is not this batch's files' fault, and fails the call.
-		if err := rangezip.Fill(ctx, view.bytes, batch.Data, t.start); err != nil {
+		if view.bytes, err = rangezip.Prefetch(ctx, view.bytes, t.start, n); err != nil {
 			return err
 		}
-		view.bytes = batch
 	}
 	lease := t.cache.NewLease()
 	defer lease.Release()

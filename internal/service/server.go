@@ -24,6 +24,9 @@ func (s *Service) NewServer(opts ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(opts,
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.WriteBufferSize(writeBuffer),
+		// Requests are small. Sizing the windows to them would cost a ping for each.
+		grpc.StaticStreamWindowSize(maxRequestBytes),
+		grpc.StaticConnWindowSize(maxRequestBytes),
 		// Workers keep their grown stacks from call to call.
 		grpc.NumStreamWorkers(uint32(8*runtime.GOMAXPROCS(0))),
 		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (resp any, err error) {

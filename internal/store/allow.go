@@ -136,6 +136,9 @@ func hasDotSegment(path string) bool {
 				return true
 			}
 		}
+		if !strings.Contains(path, "%") {
+			return false
+		}
 		decoded := percentEscape.ReplaceAllStringFunc(path, func(escape string) string {
 			char, _ := url.PathUnescape(escape)
 			return char

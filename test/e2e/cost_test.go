@@ -74,6 +74,19 @@ func TestCostOfALargeLog(t *testing.T) {
 	}
 }
 
+func TestCostOfAnOrdinaryLog(t *testing.T) {
+	t.Parallel()
+	w, log := deploy(t), fixture.LogBytes(2, 6*mib)
+	job := w.upload(fixture.Zip(
+		fixture.File{Name: logName, Data: log},
+		fixture.File{Name: "padding.bin", Data: fixture.Random(1, 2*mib), Method: fixture.Store},
+	))
+	w.call("list_artifact_files", inJob(job))
+	w.resetCounts()
+	w.wantFile(file(job, logName, "tail_lines", 20), lastLines(log, 20))
+	w.wantCost("the first tail", 1, mib)
+}
+
 func TestCostOfSearchingManyFiles(t *testing.T) {
 	t.Parallel()
 	w, a := deploy(t), files11k()
