@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,10 +68,9 @@ func (c *command) check() error {
 
 // run serves until ctx ends or, on stdio, the client leaves.
 func (c *command) run(ctx context.Context, logger *slog.Logger) error {
-	if err := c.check(); err != nil {
+	if err := cmp.Or(c.check(), c.TuneCollector()); err != nil {
 		return err
 	}
-	c.PaceCollector()
 	probes, err := c.OpenMetrics(logger)
 	if err != nil {
 		return err
@@ -121,7 +121,8 @@ func (c *command) connect(observer *telemetry.Telemetry, logger *slog.Logger) (c
 		config.Users = authz.NewUsers(config.GitLab) // On stdio every call is the same person's.
 	}
 	config.Archives, err = c.Proxy.Client(flags.Embedded{
-		Limits: c.Limits, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger, Started: observer.Watch,
+		Limits: c.Limits, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger,
+		ServerOptions: observer.ServerOptions(), Started: observer.Watch,
 	}, observer.DialOptions()...)
 	return config, err
 }
@@ -139,5 +140,6 @@ func (c *command) serveHTTP(ctx context.Context, server *mcpserver.Server, gl *g
 	observer.SetReady(true)
 	return server.Serve(ctx, listener, mcpserver.HTTPConfig{
 		Hosts: append(c.AllowedHost, home.Host), TLS: tlsConfig, DrainTimeout: c.DrainTimeout,
+		Memory: int64(c.MaxMemory), MaxWait: c.MaxWait,
 	})
 }

@@ -60,7 +60,9 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 		return errors.New("on TCP every call needs a secret: set ARTIFACT_PROXY_TOKEN or ARTIFACT_PROXY_TOKEN_FILE, or listen on unix:PATH")
 	}
 
-	c.PaceCollector()
+	if err := c.TuneCollector(); err != nil {
+		return err
+	}
 	probes, err := c.OpenMetrics(logger)
 	if err != nil {
 		return err

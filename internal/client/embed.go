@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net"
+	"slices"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -15,16 +16,16 @@ import (
 const pipeSize = 512 << 10
 
 // Embed runs svc in this process, on a connection that nobody else can reach.
-func Embed(svc *service.Service) (*Client, error) {
+func Embed(svc *service.Service, serverOpts []grpc.ServerOption, dialOpts ...grpc.DialOption) (*Client, error) {
 	listener := bufconn.Listen(pipeSize)
-	conn, err := grpc.NewClient("passthrough:///embedded", append(flowControl(),
+	conn, err := grpc.NewClient("passthrough:///embedded", append(slices.Concat(flowControl(), dialOpts),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
 	)...)
 	if err != nil {
 		return nil, err
 	}
-	server := svc.NewServer()
+	server := svc.NewServer(serverOpts...)
 	go func() { _ = server.Serve(listener) }() // It returns only once stopped.
 	conn.Connect()
 	return newClient(conn, server.Stop), nil

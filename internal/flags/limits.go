@@ -3,8 +3,6 @@ package flags
 import (
 	"fmt"
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -50,25 +48,12 @@ func (l Limits) Service(allow store.AllowList, backends map[string]store.Backend
 	if err != nil {
 		return nil, err
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		// The remaining half is for the executable and the collector's overshoot.
-		debug.SetMemoryLimit(limits.Memory + limits.Memory/2)
-	}
+	l.limitHeap()
 	return service.New(service.Config{
 		Store:  store.Config{Allow: allow, Backends: backends, StallTimeout: l.StallTimeout},
 		Limits: limits,
 		Logger: logger,
 	}), nil
-}
-
-// ballast is never touched, and so takes no memory itself.
-var ballast []byte
-
-// PaceCollector keeps a server with little cached from collecting garbage every
-// few calls, by making its heap look larger. Go has no setting for a least heap.
-func (l Limits) PaceCollector() {
-	const share, most = 16, 32 << 20
-	ballast = make([]byte, min(max(l.MaxMemory/share, 0), most))
 }
 
 func (l Limits) checked() (service.Limits, error) {

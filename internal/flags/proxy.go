@@ -31,12 +31,13 @@ type Embedded struct {
 	// Backends holds a back end for each URL scheme that the command reads.
 	Backends map[string]store.Backend
 	// Logger may be nil.
-	Logger *slog.Logger
+	Logger        *slog.Logger
+	ServerOptions []grpc.ServerOption
 	// Started, if set, is given the service.
 	Started func(*service.Service)
 }
 
-// Client dials --proxy with opts, or starts embedded, which may read any URL. It
+// Client connects with opts to --proxy, or to embedded, which may read any URL. It
 // does not wait for a connection.
 func (p Proxy) Client(embedded Embedded, opts ...grpc.DialOption) (*client.Client, error) {
 	if p.Proxy != "" {
@@ -52,7 +53,7 @@ func (p Proxy) Client(embedded Embedded, opts ...grpc.DialOption) (*client.Clien
 	if embedded.Started != nil {
 		embedded.Started(svc)
 	}
-	return client.Embed(svc)
+	return client.Embed(svc, embedded.ServerOptions, opts...)
 }
 
 func (p Proxy) dial(opts []grpc.DialOption) (*client.Client, error) {

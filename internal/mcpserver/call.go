@@ -25,15 +25,14 @@ const internalError = "The call failed on an internal error, which was logged. O
 type caller struct {
 	credential gitlab.Credential
 	ctx        context.Context
-	// calls, if set, is how many calls it may still make.
-	calls *semaphore.Weighted
+	// These are set over HTTP. calls is how many the request may still make.
+	calls  *semaphore.Weighted
+	outbox *outbox
 }
 
 type callerKey struct{}
 
-func withCaller(ctx context.Context, cred gitlab.Credential, calls *semaphore.Weighted) context.Context {
-	return context.WithValue(ctx, callerKey{}, caller{credential: cred, ctx: ctx, calls: calls})
-}
+func (c caller) context() context.Context { return context.WithValue(c.ctx, callerKey{}, c) }
 
 func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
@@ -60,7 +59,10 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			call.Outcome = tools.OverLimit
 			return tools.ErrorResult(fmt.Sprintf("A batch may hold at most %d tool calls. Send this one again.", maxBatchCalls)), nil
 		}
-		return tool.Run(ctx, call), nil
+		if result = tool.Run(ctx, call); from.outbox != nil && !from.outbox.admit(from.ctx, result) {
+			call.Outcome, result = tools.OverLimit, tools.ErrorResult(outboxFull)
+		}
+		return result, nil
 	}
 }
 

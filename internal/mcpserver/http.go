@@ -39,12 +39,16 @@ type HTTPConfig struct {
 	TLS *tls.Config
 	// DrainTimeout is how long calls get to finish once the context ends.
 	DrainTimeout time.Duration
+	// Memory bounds the large results that are being sent or waiting to be, and
+	// MaxWait that wait.
+	Memory  int64
+	MaxWait time.Duration
 }
 
 // Serve serves streamable HTTP at /mcp until ctx ends, and drains.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, config HTTPConfig) error {
 	server := &http.Server{
-		Handler:     s.httpHandler(config.Hosts),
+		Handler:     s.httpHandler(config),
 		TLSConfig:   config.TLS,
 		ReadTimeout: readTimeout, WriteTimeout: s.config.CallTimeout + writeTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
@@ -70,13 +74,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, config HTTPCo
 	return server.Close()
 }
 
-func (s *Server) httpHandler(hosts []string) http.Handler {
+func (s *Server) httpHandler(config HTTPConfig) http.Handler {
 	streamable := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
 		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes,
 		// It would refuse the public name that nginx on this host passes on.
 		DisableLocalhostProtection: true,
 	})
-	allowed := newHostList(hosts)
+	allowed, outbox := newHostList(config.Hosts), newOutbox(config.Memory, config.MaxWait)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch cred := credential(r.Header); {
 		case !allowed.admitsHost(r.Host):
@@ -89,7 +93,8 @@ func (s *Server) httpHandler(hosts []string) http.Handler {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="GitLab"`)
 			http.Error(w, "Send a GitLab token with the read_api scope, as Authorization: Bearer or PRIVATE-TOKEN.", http.StatusUnauthorized)
 		default:
-			streamable.ServeHTTP(w, r.WithContext(withCaller(r.Context(), cred, semaphore.NewWeighted(maxBatchCalls))))
+			from := caller{credential: cred, ctx: r.Context(), calls: semaphore.NewWeighted(maxBatchCalls), outbox: outbox}
+			streamable.ServeHTTP(w, r.WithContext(from.context()))
 		}
 	})
 }

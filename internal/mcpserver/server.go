@@ -54,7 +54,7 @@ func New(config Config) *Server {
 
 // ServeStdio serves one client, whose calls all use cred, until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, cred gitlab.Credential) error {
-	err := s.mcp.Run(withCaller(ctx, cred, nil), &mcp.IOTransport{Reader: in, Writer: out})
+	err := s.mcp.Run(caller{credential: cred, ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Being told to stop is no failure.
 	}

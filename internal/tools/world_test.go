@@ -84,7 +84,7 @@ func newWorld(t *testing.T, files []fixture.File, changes ...func(*setup)) *worl
 	must(t, err)
 	s.tools.Archives, err = client.Embed(service.New(service.Config{
 		Store: store.Config{Allow: store.AllowAny(), Backends: store.HTTPBackends(transport, store.AllowAny())}, Limits: s.limits,
-	}))
+	}), nil)
 	must(t, err)
 	t.Cleanup(func() { s.tools.Archives.Close() })
 

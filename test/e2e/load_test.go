@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
@@ -108,4 +111,31 @@ func TestOverloadIsRefusedAndPasses(t *testing.T) {
 	wantPhrases(t, metricsPage(t, w.Proxy), `code="ResourceExhausted"`)
 	eventually(t, "the first search has left", func() bool { return w.rpcsInFlight() == 0 })
 	w.call("search_artifact_files", args)
+}
+
+// Each result takes many megabytes on its way out.
+func TestCrowdOfLargeResults(t *testing.T) {
+	t.Parallel()
+	const memory = 256 * mib
+	callers := 200
+	if stack.Race {
+		callers = 20
+	}
+	// JSON spells an escape in six bytes.
+	content := bytes.Repeat([]byte("\x1b[0m\n"), mib/5)
+	w := newWorld(t)
+	w.start(stack.Config{HTTP: true, Allow: w.prefixes(), ServiceArgs: patientService, MCPArgs: []string{fmt.Sprint("--max-memory=", memory)}})
+	args := file(w.upload(fixture.Zip(fixture.File{Name: logName, Data: content})), logName)
+	var crowd sync.WaitGroup
+	for range callers {
+		crowd.Go(func() {
+			_, body := post(t, http.DefaultTransport, w.Endpoint(), map[string]string{"Private-Token": devToken}, args)
+			if strings.Count(body, `u001b[0m`) != 2*len(content)/5 && !strings.Contains(body, "try again shortly") {
+				t.Errorf("got neither the whole file, twice, nor a refusal: %.200s", body)
+			}
+		})
+	}
+	crowd.Wait()
+	wantPeakUnder(t, w.MCP, 2*memory)
+	w.wantFile(args, content)
 }

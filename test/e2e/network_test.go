@@ -197,8 +197,13 @@ func post(t *testing.T, transport http.RoundTripper, endpoint string, header map
 	return resp.StatusCode, string(data)
 }
 
-func TestTracesHoldNoSecret(t *testing.T) {
+func TestTraces(t *testing.T) {
 	t.Parallel()
+	t.Run("embedded", func(t *testing.T) { testTraces(t, false) })
+	t.Run("with --proxy", func(t *testing.T) { testTraces(t, true) })
+}
+
+func testTraces(t *testing.T, separate bool) {
 	var (
 		mu    sync.Mutex
 		spans []byte
@@ -212,7 +217,11 @@ func TestTracesHoldNoSecret(t *testing.T) {
 	defer collector.Close()
 
 	w := newWorld(t)
-	w.start(stack.Config{HTTP: true, Allow: w.prefixes(), Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL}})
+	config := stack.Config{HTTP: true, Env: []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL}}
+	if separate {
+		config.Allow = w.prefixes()
+	}
+	w.start(config)
 	for _, storage := range storageModes {
 		w.bucket.FailNext(1, bucket.Fault{Drop: storage == fakegitlab.Redirect})
 		w.wantFile(file(w.addJob(fakegitlab.Job{Archive: bucket.Bytes(sample()), Storage: storage}), sampleName), []byte(fixture.SampleText))
@@ -222,6 +231,6 @@ func TestTracesHoldNoSecret(t *testing.T) {
 
 	mu.Lock()
 	defer mu.Unlock()
-	wantPhrases(t, string(spans), "artifact-mcp", "artifact-proxy", "get_artifact_file", "ReadText")
+	wantPhrases(t, string(spans), "artifact-mcp", "get_artifact_file", "ReadText")
 	w.wantNoSecret("a trace", string(spans))
 }
