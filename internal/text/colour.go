@@ -116,8 +116,14 @@ func (b *plainBuffer) rawIndex(enc Encoding, raw []byte, i int) int {
 	if enc == UTF8 && utf8.Valid(raw) {
 		return i
 	}
-	_, consumed, _ := enc.decoder().Transform(b.buf[:i], raw, true) // It stops when i bytes are full.
-	return consumed
+	// The decoder stops when i bytes are full, or short of that at a broken character.
+	written, at, _ := enc.decoder().Transform(b.buf[:i], raw, true)
+	for next := at + 1; written < i && next <= len(raw); next++ {
+		if enc.charStart(raw, next) == next {
+			written, at = written+len(enc.decode(raw[at:next])), next
+		}
+	}
+	return at
 }
 
 // safeCut returns an index at or shortly before i that is inside neither a
