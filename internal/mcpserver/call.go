@@ -26,8 +26,8 @@ type caller struct {
 	credential gitlab.Credential
 	ctx        context.Context
 	// These are set over HTTP. calls is how many the request may still make.
-	calls  *semaphore.Weighted
-	outbox *outbox
+	calls *semaphore.Weighted
+	admit func(size int64) bool
 }
 
 type callerKey struct{}
@@ -46,7 +46,7 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			traceparent = req.Extra.Header.Get("Traceparent")
 		}
 		ctx, end := s.config.Telemetry.ToolCall(ctx, tool.Definition.Name, traceparent)
-		call, start := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments}, time.Now()
+		call, start := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments, Admit: from.admit}, time.Now()
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.logPanic(cause)
@@ -59,10 +59,7 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			call.Outcome = tools.OverLimit
 			return tools.ErrorResult(fmt.Sprintf("A batch may hold at most %d tool calls. Send this one again.", maxBatchCalls)), nil
 		}
-		if result = tool.Run(ctx, call); from.outbox != nil && !from.outbox.admit(from.ctx, result) {
-			call.Outcome, result = tools.OverLimit, tools.ErrorResult(outboxFull)
-		}
-		return result, nil
+		return tool.Run(ctx, call), nil
 	}
 }
 

@@ -93,7 +93,10 @@ func (s *Server) httpHandler(config HTTPConfig) http.Handler {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="GitLab"`)
 			http.Error(w, "Send a GitLab token with the read_api scope, as Authorization: Bearer or PRIVATE-TOKEN.", http.StatusUnauthorized)
 		default:
-			from := caller{credential: cred, ctx: r.Context(), calls: semaphore.NewWeighted(maxBatchCalls), outbox: outbox}
+			from := caller{
+				credential: cred, ctx: r.Context(), calls: semaphore.NewWeighted(maxBatchCalls),
+				admit: func(size int64) bool { return outbox.admit(r.Context(), size) },
+			}
 			streamable.ServeHTTP(w, r.WithContext(from.context()))
 		}
 	})

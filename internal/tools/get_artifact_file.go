@@ -86,6 +86,9 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 	if err != nil {
 		return nil, err
 	}
+	if err := call.makeRoomForText(got.GetContent()); err != nil {
+		return nil, err
+	}
 	return jsonResult(newWindow(call.JobID, query, got)), nil
 }
 

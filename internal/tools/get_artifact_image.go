@@ -53,6 +53,9 @@ func (t *toolbox) showImage(ctx context.Context, call *Call, in fileArguments) (
 	if err != nil {
 		return nil, err
 	}
+	if err := call.makeRoom(len(fitted.Data)); err != nil {
+		return nil, err
+	}
 	caption := fmt.Sprintf("%s: %v.", fileInJob(call), original)
 	if !bytes.Equal(fitted.Data, original.Data) {
 		caption += fmt.Sprintf(" Scaled to %v.", fitted)

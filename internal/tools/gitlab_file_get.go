@@ -96,6 +96,9 @@ func (t *toolbox) readRepositoryFile(ctx context.Context, call *Call, in reposit
 	if err := file.read(body, in.MaxChars); err != nil {
 		return nil, err
 	}
+	if err := call.makeRoomForText(*file.Content); err != nil {
+		return nil, err
+	}
 	return jsonResult(file), nil
 }
 

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -64,7 +65,7 @@ func (t *toolbox) listFiles(ctx context.Context, call *Call, in listArguments) (
 		}
 		return encode(newFileList(call, listing)), nil
 	})
-	return jsonResult(page), err
+	return jsonResult(page), cmp.Or(err, call.makeRoom(len(page)))
 }
 
 func newFileList(call *Call, listing *client.Listing) fileList {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -89,7 +90,7 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 		}
 		return encode(list), nil
 	})
-	return jsonResult(page), err
+	return jsonResult(page), cmp.Or(err, call.makeRoom(len(page)))
 }
 
 func newMatchList(found *client.SearchResult, itemBytes int) matchList {

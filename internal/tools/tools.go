@@ -5,7 +5,6 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -68,6 +67,9 @@ func All(config Config) []Tool {
 type Call struct {
 	Credential gitlab.Credential
 	Arguments  json.RawMessage
+	// Admit, if set, waits for room to send a result of size bytes, and reports
+	// whether there is any.
+	Admit func(size int64) bool
 
 	User    string
 	Project string
@@ -126,24 +128,4 @@ func define[In any](name, description string, input *jsonschema.Schema, run func
 			return run(ctx, call, in)
 		},
 	}
-}
-
-// ErrorResult returns a failure that says text.
-func ErrorResult(text string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
-}
-
-// jsonResult holds value whole in both places, since each client reads only one.
-// Encoding it a second time is quicker than having the first checked as raw JSON.
-func jsonResult[T any](value T) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(encode(value))}}, StructuredContent: value}
-}
-
-// encode leaves <, > and & alone, which a model would otherwise see as escapes.
-func encode[T any](value T) json.RawMessage {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Results hold only strings, integers and booleans.
-	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 }

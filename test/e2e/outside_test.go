@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -50,6 +52,9 @@ func TestConformance(t *testing.T) {
 	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(&url.URL{Scheme: "http", Host: w.MCP.Address})
 		r.Out.Host = r.In.Host
+		// A body still being read when a quick answer starts would cut that answer off.
+		body, _ := io.ReadAll(r.In.Body)
+		r.Out.Body = io.NopCloser(bytes.NewReader(body))
 		r.Out.Header.Set("Private-Token", devToken)
 	}})
 	defer front.Close()
