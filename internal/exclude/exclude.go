@@ -60,8 +60,8 @@ func Compile(rules []string) (*Rules, error) {
 }
 
 // Excludes reports whether the rules exclude any spelling of path: the whole
-// and each side of a "!/", with and without a final ".gz" and surrounding
-// blanks, and with backslashes as they are and as slashes.
+// and each part before, after or between any "!/", with and without a final ".gz"
+// and surrounding blanks, and with backslashes as they are and as slashes.
 //
 // If there are any rules, a path that cannot be judged is excluded: one with a
 // ".." segment, or with more bytes or "!/" than any readable path has.
@@ -80,21 +80,17 @@ func (r *Rules) Excludes(path string) bool {
 }
 
 func (r *Rules) excludesAnySide(name string) bool {
-	if r.excludesPadded(name) {
+	if strings.Count(name, innerSeparator) > maxSeparators {
 		return true
 	}
-	inner := name
-	for range maxSeparators + 1 {
-		var found bool
-		if _, inner, found = strings.Cut(inner, innerSeparator); !found {
-			return false
-		}
-		outer := name[:len(name)-len(inner)-len(innerSeparator)]
-		if r.excludesPadded(outer) || r.excludesPadded(inner) {
-			return true
+	for more := true; more; _, name, more = strings.Cut(name, innerSeparator) {
+		for end := len(name); end >= 0; end = strings.LastIndex(name[:end], innerSeparator) {
+			if r.excludesPadded(name[:end]) {
+				return true
+			}
 		}
 	}
-	return true
+	return false
 }
 
 func (r *Rules) excludesPadded(name string) bool {
