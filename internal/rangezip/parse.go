@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
@@ -84,6 +85,13 @@ func (p *parser) parse(r *bufio.Reader) error {
 	if err := p.growRecords(p.end.entries); err != nil {
 		return err
 	}
+	// The table's pages are faulted in while storage has yet to answer.
+	var faulting sync.WaitGroup
+	faulting.Go(func() { clear(p.dir.records[:cap(p.dir.records)]) })
+	_, err := r.Peek(1)
+	if faulting.Wait(); err != nil {
+		return err
+	}
 	for p.left >= centralLen {
 		record, err := r.Peek(centralLen)
 		if err != nil {
@@ -110,7 +118,7 @@ func (p *parser) parse(r *bufio.Reader) error {
 	}
 	p.dir.names = append(p.dir.names, strings.Clone(p.names.String()))
 	// Reading to the end keeps the connection.
-	_, err := io.CopyN(io.Discard, r, min(p.left, longestRecord))
+	_, err = io.CopyN(io.Discard, r, min(p.left, longestRecord))
 	return err
 }
 
