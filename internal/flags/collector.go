@@ -23,7 +23,8 @@ func (l Limits) TuneCollector() error {
 
 func (l Limits) limitHeap() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		// The remaining half is for the executable and the collector's overshoot.
-		debug.SetMemoryLimit(int64(l.MaxMemory + l.MaxMemory/2))
+		// What remains of twice the flag is for the executable and the collector's overshoot.
+		const leastRemaining = 48 << 20
+		debug.SetMemoryLimit(int64(2*l.MaxMemory - max(l.MaxMemory/2, leastRemaining)))
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
-	"gitlab.com/artifact-proxy/artifact-proxy/test/fakegitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
 
@@ -26,8 +25,8 @@ var fullSoak = flag.Bool("soak", false, "run TestSoak for five minutes")
 // TestSoak checks every answer while one storage request in ten goes wrong,
 // signatures expire, and new jobs keep the cache evicting.
 func TestSoak(t *testing.T) {
-	const callers, callsPerRound, memory = 8, 25, 128 * mib
-	w := deploy(t, fmt.Sprint("--max-memory=", memory), "--stall-timeout=1s", "--max-wait="+patience.String())
+	const callers, callsPerRound, jobsPerRound = 8, 25, 4
+	w := deploy(t, fmt.Sprint("--max-memory=", smallMemory), "--stall-timeout=1s", "--max-wait="+patience.String())
 	faults := []bucket.Fault{{Status: 429}, {Status: 500}, {Status: 503}, {Drop: true}, {CutAfter: 700}, {CutAfter: 100_000}}
 	var injected, right, refused atomic.Int64
 	w.bucket.SetFaults(func(n int, _ *http.Request) (fault bucket.Fault) {
@@ -51,10 +50,9 @@ func TestSoak(t *testing.T) {
 		mcpRSS   []int64
 	)
 	for round, start := 0, time.Now(); round < 2 || *fullSoak && time.Since(start) < 5*time.Minute; round++ {
-		jobs = append(jobs, soakJobs{
-			many: w.upload(files11k().zip),
-			log:  w.addJob(fakegitlab.Job{Archive: bucket.Bytes(logZip())}),
-		})
+		for range jobsPerRound {
+			jobs = append(jobs, soakJobs{many: w.upload(files11k().zip), log: w.upload(logZip())})
+		}
 		var crowd errgroup.Group
 		for caller := range callers {
 			random := rand.New(rand.NewPCG(uint64(round), uint64(caller)))
@@ -64,6 +62,7 @@ func TestSoak(t *testing.T) {
 					err := w.soakCall(random, jobs[len(jobs)-1-int(random.ExpFloat64()*4)%len(jobs)])
 					if refusal, ok := errors.AsType[stack.ToolError](err); ok && strings.Contains(string(refusal), "storage") {
 						refused.Add(1) // Faults in a row can outlast the retries.
+						t.Logf("%.160s", refusal)
 					} else if err != nil {
 						return err
 					} else {
@@ -83,8 +82,11 @@ func TestSoak(t *testing.T) {
 	if injected.Load() == 0 || refused.Load() > right.Load()/20 {
 		t.Error("want faults, and nearly all calls to outlive them")
 	}
-	wantPeakUnder(t, w.Proxy, 2*memory)
+	wantPeakUnder(t, w.Proxy, 2*smallMemory)
 	if *fullSoak {
+		if metric(t, w.Proxy, "artifact_proxy_cache_evictions_total") == 0 {
+			t.Error("the cache never filled")
+		}
 		wantFlat(t, "artifact-proxy", proxyRSS)
 		wantFlat(t, "artifact-mcp", mcpRSS)
 	}
