@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -58,14 +57,13 @@ func (t *toolbox) listFiles(ctx context.Context, call *Call, in listArguments) (
 	if err != nil {
 		return nil, err
 	}
-	page, err := fitPage(in.budget(defaultFiles), func(itemBytes int32) (json.RawMessage, error) {
+	return call.pageResult(in.budget(defaultFiles), func(itemBytes int32) (json.RawMessage, error) {
 		listing, err := t.Archives.List(ctx, grant, client.ListQuery{Glob: call.Glob, Cursor: in.Cursor, Limit: in.Limit, PageBytes: itemBytes})
 		if err != nil {
 			return nil, err
 		}
 		return encode(newFileList(call, listing)), nil
 	})
-	return jsonResult(page), cmp.Or(err, call.makeRoom(len(page)))
 }
 
 func newFileList(call *Call, listing *client.Listing) fileList {

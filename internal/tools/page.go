@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 )
 
@@ -40,14 +42,20 @@ func (p pageArguments) budget(defaultLimit int) int {
 	return pageBytes * max(int(p.Limit), defaultLimit) / defaultLimit
 }
 
-// fitPage returns a page of under budget bytes. The service counts bytes before
+// pageResult returns a page of under budget bytes. The service counts bytes before
 // JSON escapes them, so a page that they swell is asked for again, smaller.
-func fitPage(budget int, fetch func(itemBytes int32) (json.RawMessage, error)) (json.RawMessage, error) {
+func (c *Call) pageResult(budget int, fetch func(itemBytes int32) (json.RawMessage, error)) (*mcp.CallToolResult, error) {
 	page, err := fetch(int32(budget - frameBytes))
-	if err != nil || len(page) < budget {
-		return page, err
+	if err == nil && len(page) >= budget {
+		page, err = fetch(int32((budget - frameBytes) / worstEscape))
 	}
-	return fetch(int32((budget - frameBytes) / worstEscape))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.makeRoom(len(page)); err != nil {
+		return nil, err
+	}
+	return jsonResult(page), nil
 }
 
 // fitting returns the first items, as many as take at most budget bytes in JSON.

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -78,7 +77,7 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 	}
 	query := client.SearchQuery{Pattern: in.Pattern, Glob: call.Glob, IgnoreCase: in.IgnoreCase, ContextLines: in.ContextLines}
 	budget := in.budget(defaultMatches)
-	page, err := fitPage(budget, func(itemBytes int32) (json.RawMessage, error) {
+	return call.pageResult(budget, func(itemBytes int32) (json.RawMessage, error) {
 		found, err := t.Archives.SearchPage(ctx, grant, query, client.Page{Cursor: in.Cursor, Limit: in.Limit, PageBytes: itemBytes})
 		if err != nil {
 			return nil, err
@@ -90,7 +89,6 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 		}
 		return encode(list), nil
 	})
-	return jsonResult(page), cmp.Or(err, call.makeRoom(len(page)))
 }
 
 func newMatchList(found *client.SearchResult, itemBytes int) matchList {
