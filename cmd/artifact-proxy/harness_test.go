@@ -2,18 +2,10 @@ package main
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/json"
-	"encoding/pem"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -135,26 +127,4 @@ func eventually(t *testing.T, what string, holds func() bool) {
 			t.Fatal("timed out waiting until", what)
 		}
 	}
-}
-
-// newCertificate writes a certificate for loopback that is its own authority.
-func newCertificate(t *testing.T) (certPath, keyPath string) {
-	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: rand.Text()}, NotAfter: time.Now().Add(time.Hour),
-		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: []string{"proxy.test"},
-	}
-	write := func(kind string, der []byte) string {
-		path := filepath.Join(t.TempDir(), "file.pem")
-		if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return path
-	}
-	return write("CERTIFICATE", must(x509.CreateCertificate(rand.Reader, template, template, public, private))),
-		write("PRIVATE KEY", must(x509.MarshalPKCS8PrivateKey(private)))
 }

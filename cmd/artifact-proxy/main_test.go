@@ -24,6 +24,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
 
 func TestAllowTakesSeveralValues(t *testing.T) {
@@ -112,9 +113,9 @@ func TestEveryCallNeedsTheSecret(t *testing.T) {
 }
 
 func TestMutualTLS(t *testing.T) {
-	serverCert, serverKey := newCertificate(t)
-	clientCert, clientKey := newCertificate(t)
-	otherCert, otherKey := newCertificate(t)
+	serverCert, serverKey := fixture.Certificate(t.TempDir(), "proxy.test")
+	clientCert, clientKey := fixture.Certificate(t.TempDir(), "proxy.test")
+	otherCert, otherKey := fixture.Certificate(t.TempDir(), "proxy.test")
 	serve := []string{"--tls-cert", serverCert, "--tls-key", serverKey}
 	oneWay, mutual := start(t, serve...), start(t, append(serve, "--tls-client-ca", clientCert)...)
 	trust := "--proxy-tls-ca=" + serverCert
@@ -150,9 +151,9 @@ func TestMutualTLS(t *testing.T) {
 }
 
 func TestRenewedCertificateNeedsNoRestart(t *testing.T) {
-	cert, key := newCertificate(t)
+	cert, key := fixture.Certificate(t.TempDir(), "proxy.test")
 	d := start(t, "--tls-cert", cert, "--tls-key", key)
-	newCert, newKey := newCertificate(t)
+	newCert, newKey := fixture.Certificate(t.TempDir(), "proxy.test")
 	if err := errors.Join(os.Chtimes(newCert, time.Time{}, time.Now().Add(time.Minute)), os.Rename(newCert, cert), os.Rename(newKey, key)); err != nil {
 		t.Fatal(err)
 	}

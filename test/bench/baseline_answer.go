@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
 
 // answer does what the user of a baseline would do with the files it gives.
@@ -92,17 +94,8 @@ func copyTail(w io.Writer, r io.Reader, lines int) error {
 	if err := copyAll(&k, r); err != nil {
 		return err
 	}
-	_, err := w.Write(lastLines(k.end, lines))
+	_, err := w.Write(fixture.LastLines(k.end, lines))
 	return err
-}
-
-// lastLines needs text that has more lines than that, and ends in a newline.
-func lastLines(text []byte, lines int) []byte {
-	end := len(text) - 1
-	for range lines {
-		end = bytes.LastIndexByte(text[:end], '\n')
-	}
-	return text[end+1:]
 }
 
 // grep reports the lines that match once their colour codes are left out.

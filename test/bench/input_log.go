@@ -139,7 +139,7 @@ func (l *bigLog) pass() work { return work{trips: 2, fetched: l.deflatedSize(), 
 
 func (l *bigLog) tail() query {
 	const lines = 100
-	return query{Verb: tail, Path: logPath, Limit: lines, want: digestOf(lastLines(l.text, lines))}
+	return query{Verb: tail, Path: logPath, Limit: lines, want: digestOf(fixture.LastLines(l.text, lines))}
 }
 
 // windows returns reads in the last tenth of the log, another in each run.

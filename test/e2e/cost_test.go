@@ -50,7 +50,7 @@ func TestCostOfALargeLog(t *testing.T) {
 	t.Parallel()
 	w, log := deploy(t), testLog()
 	job := w.upload(logZip())
-	w.wantFile(file(job, logName, "tail_lines", 20), lastLines(log, 20))
+	w.wantFile(file(job, logName, "tail_lines", 20), fixture.LastLines(log, 20))
 	w.wantCost("the first tail", anyNumber, int64(len(logZip()))+mib)
 
 	for _, offset := range []int{17*mib + 3, 5*mib + 1, 22 * mib} {
@@ -83,7 +83,7 @@ func TestCostOfAnOrdinaryLog(t *testing.T) {
 	))
 	w.call("list_artifact_files", inJob(job))
 	w.resetCounts()
-	w.wantFile(file(job, logName, "tail_lines", 20), lastLines(log, 20))
+	w.wantFile(file(job, logName, "tail_lines", 20), fixture.LastLines(log, 20))
 	w.wantCost("the first tail", 1, mib)
 }
 

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
 
@@ -51,7 +52,7 @@ func TestGoExample(t *testing.T) {
 		return cmd
 	}
 
-	if got, want := output(t, run(logName)), string(lastLines(testLog(), 20)); got != want {
+	if got, want := output(t, run(logName)), string(fixture.LastLines(testLog(), 20)); got != want {
 		t.Errorf("it prints %q, want %q", got, want)
 	}
 	complaint, _ := run("test.log").CombinedOutput() // It exits with 1.
@@ -76,7 +77,7 @@ func TestGrpcurlExample(t *testing.T) {
 		check(t, replies.Decode(&got))
 	}
 	if len(got.Entries) != 1 || got.Entries[0].Path != logName ||
-		got.Content != string(lastLines(testLog(), 20)) ||
+		got.Content != string(fixture.LastLines(testLog(), 20)) ||
 		got.Summary.Stop != "STOP_COMPLETE" || strings.Count(out, `"spans"`) != len(testLog())/(8*mib) ||
 		got.Data != base64.StdEncoding.EncodeToString(testLog()[1024:][:48]) {
 		t.Errorf("it prints:\n%s", out)

@@ -148,7 +148,7 @@ func TestClientThatGoesAwayLeavesNothingRunning(t *testing.T) {
 			})
 
 			w.bucket.SetFaults(nil)
-			w.wantFile(file(jobs[1], logName, "tail_lines", 1), lastLines(testLog(), 1))
+			w.wantFile(file(jobs[1], logName, "tail_lines", 1), fixture.LastLines(testLog(), 1))
 		})
 	}
 }

@@ -73,15 +73,6 @@ func directorySize(zip []byte) int64 {
 	return int64(binary.LittleEndian.Uint64(zip[bytes.LastIndex(zip, []byte("PK\x06\x06"))+end64DirectoryLen:]))
 }
 
-// lastLines returns the last n lines of text, which ends in a newline.
-func lastLines(text []byte, n int) []byte {
-	start := len(text) - 1
-	for range n {
-		start = bytes.LastIndexByte(text[:start], '\n')
-	}
-	return text[start+1:]
-}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -1,12 +1,9 @@
 package e2e
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"io"
 	"log"
 	"net"
@@ -19,7 +16,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fakegitlab"
@@ -33,19 +29,10 @@ const gitlabName, storageName = "gitlab.test", "storage.test"
 
 // newCertificate returns a certificate that is its own authority, and its files.
 func newCertificate(t *testing.T) (pair tls.Certificate, certFile, keyFile string) {
-	public, private, err := ed25519.GenerateKey(nil)
+	certFile, keyFile = fixture.Certificate(t.TempDir(), gitlabName, storageName)
+	pair, err := tls.LoadX509KeyPair(certFile, keyFile)
 	check(t, err)
-	template := &x509.Certificate{
-		NotAfter: time.Now().Add(time.Hour), DNSNames: []string{gitlabName, storageName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
-	}
-	template.Subject.CommonName = "private authority"
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	check(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	check(t, err)
-	return tls.Certificate{Certificate: [][]byte{cert}, PrivateKey: private},
-		writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})),
-		writeFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+	return pair, certFile, keyFile
 }
 
 func writeFile(t *testing.T, data []byte) string {
@@ -154,10 +141,8 @@ func TestTLSOnBothHops(t *testing.T) {
 	front := w.serve("artifact-mcp", secret, append(serveTLS, "--gitlab-url="+w.gitlab.URL,
 		"--proxy="+proxy.Address, "--proxy-tls-ca="+cert, "--proxy-tls-cert="+cert, "--proxy-tls-key="+key)...)
 
-	authority, err := x509.ParseCertificate(certificate.Certificate[0])
-	check(t, err)
 	roots := x509.NewCertPool()
-	roots.AddCert(authority)
+	roots.AddCert(certificate.Leaf)
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 	defer transport.CloseIdleConnections()
 	_, body := post(t, transport, "https://"+front.Address+"/mcp", map[string]string{"PRIVATE-TOKEN": devToken}, file(w.upload(sample()), sampleName))
@@ -232,5 +217,8 @@ func testTraces(t *testing.T, separate bool) {
 	mu.Lock()
 	defer mu.Unlock()
 	wantPhrases(t, string(spans), "artifact-mcp", "get_artifact_file", "ReadText")
+	if separate {
+		wantPhrases(t, string(spans), "artifact-proxy")
+	}
 	w.wantNoSecret("a trace", string(spans))
 }

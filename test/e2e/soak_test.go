@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
 
@@ -106,7 +107,7 @@ func (w *world) soakCall(random *rand.Rand, jobs soakJobs) error {
 		return w.read(file(jobs.log, logName, "byte_offset", offset, "byte_limit", limit), log[offset:][:limit])
 	case kind < 16:
 		lines := 1 + random.IntN(200)
-		return w.read(file(jobs.log, logName, "tail_lines", lines), lastLines(log, lines))
+		return w.read(file(jobs.log, logName, "tail_lines", lines), fixture.LastLines(log, lines))
 	case kind < 18:
 		start := bytes.LastIndexByte(log[:offset], '\n') + 1
 		line := log[start : offset+bytes.IndexByte(log[offset:], '\n')+1]

@@ -69,7 +69,7 @@ func TestStoresWithQuirks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := deploy(t)
 			w.bucket.FailAll(fault)
-			w.wantFile(file(w.upload(logZip()), logName, "tail_lines", 5), lastLines(testLog(), 5))
+			w.wantFile(file(w.upload(logZip()), logName, "tail_lines", 5), fixture.LastLines(testLog(), 5))
 		})
 	}
 	t.Run("no ranges, and a small archive", func(t *testing.T) {
@@ -145,7 +145,7 @@ func TestExpiredSignatureIsRenewedThroughGitLab(t *testing.T) {
 	t.Parallel()
 	w := deploy(t)
 	w.onEntry(w.bucket.ExpireURLs)
-	w.wantFile(file(w.upload(logZip()), logName, "tail_lines", 5), lastLines(testLog(), 5))
+	w.wantFile(file(w.upload(logZip()), logName, "tail_lines", 5), fixture.LastLines(testLog(), 5))
 	if asked := len(w.gitlab.Requests()); asked != 7 {
 		t.Errorf("GitLab got %d requests, want the three of a check, twice, and one for the user's name", asked)
 	}
