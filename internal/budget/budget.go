@@ -1,0 +1,31 @@
+// Package budget decides who may spend the process's memory and processors.
+//
+// Code that allocates much or computes for long asks a [Budget] first.
+package budget
+
+import "context"
+
+// A Budget is what one call may spend. It is safe for concurrent use, and each
+// release function is called once.
+type Budget interface {
+	// Reserve takes n bytes before they are allocated. It waits briefly for room.
+	Reserve(ctx context.Context, n int64) (release func(), err error)
+
+	// Borrow takes n bytes that the work can do without, such as a buffer for
+	// reading ahead. It does not wait.
+	Borrow(n int64) (release func(), ok bool)
+
+	// Turn waits for a processor, on which to do one piece of work such as
+	// scanning a block. It fails only when ctx ends. The holder of a turn must not
+	// wait for anything: not for input, memory or another turn.
+	Turn(ctx context.Context) (release func(), err error)
+}
+
+// Unlimited is the Budget of a program that serves nobody else.
+var Unlimited Budget = unlimited{}
+
+type unlimited struct{}
+
+func (unlimited) Reserve(context.Context, int64) (func(), error) { return func() {}, nil }
+func (unlimited) Borrow(int64) (func(), bool)                    { return func() {}, true }
+func (unlimited) Turn(ctx context.Context) (func(), error)       { return func() {}, ctx.Err() }
