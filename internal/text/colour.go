@@ -6,8 +6,6 @@ import (
 )
 
 const (
-	escapeByte = 0x1B
-
 	// maxColourCodeLen is how far back a cut looks for a code that it would
 	// break. A code that sets two 24-bit colours in UTF-16 takes under 80 bytes.
 	maxColourCodeLen = 128
