@@ -1,6 +1,8 @@
 // Package budget decides who may spend the process's memory and processors.
 //
-// Code that allocates much or computes for long asks a [Budget] first.
+// Code that allocates much or computes for long asks a [Budget] first. In a
+// server that is a call's [Lease] on the process's one [Pool], which gives each
+// caller a share. Memory that no call needs holds cached values; see [Load].
 package budget
 
 import "context"
@@ -29,3 +31,17 @@ type unlimited struct{}
 func (unlimited) Reserve(context.Context, int64) (func(), error) { return func() {}, nil }
 func (unlimited) Borrow(int64) (func(), bool)                    { return func() {}, true }
 func (unlimited) Turn(ctx context.Context) (func(), error)       { return func() {}, ctx.Err() }
+
+type callerKey struct{}
+
+// WithCaller names the user on whose behalf the work under ctx is done. Calls
+// that have the same caller draw on one share.
+func WithCaller(ctx context.Context, caller string) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// Caller returns the name given to [WithCaller], or "".
+func Caller(ctx context.Context) string {
+	caller, _ := ctx.Value(callerKey{}).(string)
+	return caller
+}

@@ -1,0 +1,217 @@
+package budget
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Errors of [Lease.Reserve].
+var (
+	ErrTooLarge   = errors.New("the call needs more memory than one caller may have")
+	ErrOverloaded = errors.New("other calls hold all the memory that this caller may have; try again shortly")
+)
+
+// Limits size a [Pool].
+type Limits struct {
+	// Memory is the bytes of cached values and calls' buffers together.
+	Memory int64
+	// Turns is how many processors one caller may use at once. 0 means all.
+	Turns int
+	// Wait is how long a call waits for memory.
+	Wait time.Duration
+}
+
+// A Pool is the memory and the processors of a process. It is safe for
+// concurrent use.
+//
+// There is one admission policy: a caller may hold only a part of what the other
+// callers leave. So someone alone can use most of the Pool, and there is always
+// room for a newcomer. Waiters are served in the order of who holds least.
+type Pool struct {
+	wait time.Duration
+
+	mu        sync.Mutex
+	resources [resourceKinds]resource
+	callers   map[string]*caller
+
+	items     map[string]*item
+	idle      list.List // Of *item that no Lease holds, most recently used first.
+	idleBytes int64
+	counts    Stats
+}
+
+type resourceKind int
+
+const (
+	memory resourceKind = iota
+	turns
+	resourceKinds
+)
+
+type resource struct {
+	capacity, held int64
+	waiters        []*waiter
+}
+
+type caller struct {
+	name     string
+	held     [resourceKinds]int64
+	borrowed int64 // The part of its memory that it could do without.
+	calls    int
+}
+
+// A share is the part, in quarters, of what other callers leave that one caller
+// may hold.
+type share int64
+
+const (
+	// Borrowed memory has the least share, so that it never keeps a call waiting.
+	borrowShare share = 1
+	// New work stops well before work in progress does. A crowd of calls that each
+	// held a part of what they need would otherwise wait for each other.
+	startShare    share = 2
+	continueShare share = 3
+)
+
+// underWay is the memory from which a call counts as work in progress.
+const underWay = 64 << 10
+
+// A waiter is a request that did not fit when it was made.
+type waiter struct {
+	n       int64
+	call    *call
+	grant   func()
+	granted chan struct{}
+}
+
+// NewPool returns a Pool of which nothing is taken.
+func NewPool(limits Limits) *Pool {
+	p := &Pool{wait: limits.Wait, callers: map[string]*caller{}, items: map[string]*item{}}
+	p.resources[memory].capacity = limits.Memory
+	// A turn is new work, so one caller can have half of these.
+	p.resources[turns].capacity = 2 * int64(cmp.Or(limits.Turns, runtime.GOMAXPROCS(0)))
+	return p
+}
+
+// Stats describes a Pool's use.
+type Stats struct {
+	// Budget is the limit on Used, the bytes cached or reserved now.
+	Budget, Used int64
+	// These count look-ups of cached values since the Pool was made.
+	Hits, Misses, Evictions int64
+}
+
+// Stats returns the current figures.
+func (p *Pool) Stats() Stats {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	stats := p.counts
+	stats.Budget, stats.Used = p.resources[memory].capacity, p.resources[memory].held+p.idleBytes
+	return stats
+}
+
+// of returns the share of n, rounded up so that the last turn can be taken.
+func (s share) of(n int64) int64 { return n - n*(4-int64(s))/4 }
+
+// limit returns the most that who may hold under a share.
+func (p *Pool) limit(kind resourceKind, who *caller, s share) int64 {
+	r := &p.resources[kind]
+	return s.of(r.capacity - r.held + who.held[kind])
+}
+
+// admits reports whether c may take n more.
+func (p *Pool) admits(kind resourceKind, c *call, n int64) bool {
+	s := startShare
+	if kind == memory && (c.memory >= underWay || c.caller.held[memory]-c.memory < underWay) {
+		s = continueShare // It is in progress, or it is all that its caller is doing.
+	}
+	return c.caller.held[kind]+n <= p.limit(kind, c.caller, s)
+}
+
+// take gives c n more, which may be negative.
+func (p *Pool) take(kind resourceKind, c *call, n int64) {
+	p.resources[kind].held += n
+	c.caller.held[kind] += n
+	if kind == memory {
+		c.memory += n
+		p.evict()
+	} else if n > 0 {
+		c.turnsTaken++
+	}
+}
+
+// giveBack returns n of what c holds, and serves the waiters that then fit.
+func (p *Pool) giveBack(kind resourceKind, c *call, n int64) {
+	p.take(kind, c, -n)
+	for r := &p.resources[kind]; ; {
+		next := -1
+		for i, w := range r.waiters {
+			if (next < 0 || w.precedes(kind, r.waiters[next])) && p.admits(kind, w.call, w.n) {
+				next = i
+			}
+		}
+		if next < 0 {
+			return
+		}
+		w := r.waiters[next]
+		r.waiters = slices.Delete(r.waiters, next, next+1)
+		w.grant()
+		close(w.granted)
+	}
+}
+
+// precedes puts first the caller who holds least and then the call that has
+// computed least, so that a short call overtakes long ones of its own caller.
+func (w *waiter) precedes(kind resourceKind, other *waiter) bool {
+	return cmp.Or(cmp.Compare(w.call.caller.held[kind], other.call.caller.held[kind]), cmp.Compare(w.call.turnsTaken, other.call.turnsTaken)) < 0
+}
+
+// await calls grant, under the lock, once c may take n more. Only a wait for
+// memory is limited: a turn soon comes.
+func (p *Pool) await(ctx context.Context, kind resourceKind, c *call, n int64, grant func()) error {
+	r := &p.resources[kind]
+	most := continueShare.of(r.capacity)
+	if n > most {
+		return ErrTooLarge
+	}
+	p.mu.Lock()
+	if p.admits(kind, c, n) {
+		grant()
+		p.mu.Unlock()
+		return nil
+	}
+	w := &waiter{n: n, call: c, grant: grant, granted: make(chan struct{})}
+	r.waiters = append(r.waiters, w)
+	p.mu.Unlock()
+
+	var timeout <-chan time.Time
+	if kind == memory {
+		timeout = time.After(p.wait)
+	}
+	select {
+	case <-w.granted:
+		return nil
+	case <-timeout:
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.Index(r.waiters, w)
+	if i < 0 {
+		return nil // It was granted meanwhile.
+	}
+	r.waiters = slices.Delete(r.waiters, i, i+1)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case c.memory+n > most:
+		return ErrTooLarge
+	}
+	return ErrOverloaded
+}
