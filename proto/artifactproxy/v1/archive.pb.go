@@ -78,6 +78,133 @@ func (EntryType) EnumDescriptor() ([]byte, []int) {
 	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{0}
 }
 
+// Output says what a search sends.
+type Output int32
+
+const (
+	// Matches. A long line is cut to an excerpt, and a hit outside the previous
+	// excerpt is a match of its own.
+	Output_OUTPUT_UNSPECIFIED Output = 0
+	// One match for each line, with all of it. A line over 1 MiB is sent in excerpts.
+	Output_OUTPUT_WHOLE_LINES Output = 1
+	// A count for each file that has a match. limit and page_bytes apply to the counts.
+	Output_OUTPUT_COUNTS Output = 2
+	// A count for each file that was searched.
+	Output_OUTPUT_ALL_COUNTS Output = 3
+)
+
+// Enum value maps for Output.
+var (
+	Output_name = map[int32]string{
+		0: "OUTPUT_UNSPECIFIED",
+		1: "OUTPUT_WHOLE_LINES",
+		2: "OUTPUT_COUNTS",
+		3: "OUTPUT_ALL_COUNTS",
+	}
+	Output_value = map[string]int32{
+		"OUTPUT_UNSPECIFIED": 0,
+		"OUTPUT_WHOLE_LINES": 1,
+		"OUTPUT_COUNTS":      2,
+		"OUTPUT_ALL_COUNTS":  3,
+	}
+)
+
+func (x Output) Enum() *Output {
+	p := new(Output)
+	*p = x
+	return p
+}
+
+func (x Output) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Output) Descriptor() protoreflect.EnumDescriptor {
+	return file_artifactproxy_v1_archive_proto_enumTypes[1].Descriptor()
+}
+
+func (Output) Type() protoreflect.EnumType {
+	return &file_artifactproxy_v1_archive_proto_enumTypes[1]
+}
+
+func (x Output) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Output.Descriptor instead.
+func (Output) EnumDescriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{1}
+}
+
+// CaveatKind says what may hide a match, and so what to try next.
+type CaveatKind int32
+
+const (
+	// Never sent.
+	CaveatKind_CAVEAT_KIND_UNSPECIFIED CaveatKind = 0
+	// It is an inner archive that the glob does not open.
+	CaveatKind_CAVEAT_KIND_INNER_ARCHIVE CaveatKind = 1
+	// It was skipped as binary only for a NUL. An encoding has it searched.
+	CaveatKind_CAVEAT_KIND_NUL CaveatKind = 2
+	// It has bytes that are not valid in the encoding, so it may be in another.
+	CaveatKind_CAVEAT_KIND_INVALID_BYTES CaveatKind = 3
+	// A part of it looks like UTF-16, and was not decoded as that.
+	CaveatKind_CAVEAT_KIND_UTF16 CaveatKind = 4
+	// It is cut short. All that is left of it was read.
+	CaveatKind_CAVEAT_KIND_CUT_SHORT CaveatKind = 5
+	// Its compressed data is followed by other bytes, which were not read.
+	CaveatKind_CAVEAT_KIND_TRAILING_BYTES CaveatKind = 6
+)
+
+// Enum value maps for CaveatKind.
+var (
+	CaveatKind_name = map[int32]string{
+		0: "CAVEAT_KIND_UNSPECIFIED",
+		1: "CAVEAT_KIND_INNER_ARCHIVE",
+		2: "CAVEAT_KIND_NUL",
+		3: "CAVEAT_KIND_INVALID_BYTES",
+		4: "CAVEAT_KIND_UTF16",
+		5: "CAVEAT_KIND_CUT_SHORT",
+		6: "CAVEAT_KIND_TRAILING_BYTES",
+	}
+	CaveatKind_value = map[string]int32{
+		"CAVEAT_KIND_UNSPECIFIED":    0,
+		"CAVEAT_KIND_INNER_ARCHIVE":  1,
+		"CAVEAT_KIND_NUL":            2,
+		"CAVEAT_KIND_INVALID_BYTES":  3,
+		"CAVEAT_KIND_UTF16":          4,
+		"CAVEAT_KIND_CUT_SHORT":      5,
+		"CAVEAT_KIND_TRAILING_BYTES": 6,
+	}
+)
+
+func (x CaveatKind) Enum() *CaveatKind {
+	p := new(CaveatKind)
+	*p = x
+	return p
+}
+
+func (x CaveatKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CaveatKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_artifactproxy_v1_archive_proto_enumTypes[2].Descriptor()
+}
+
+func (CaveatKind) Type() protoreflect.EnumType {
+	return &file_artifactproxy_v1_archive_proto_enumTypes[2]
+}
+
+func (x CaveatKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CaveatKind.Descriptor instead.
+func (CaveatKind) EnumDescriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{2}
+}
+
 // Stop says why a search ended.
 type Stop int32
 
@@ -123,11 +250,11 @@ func (x Stop) String() string {
 }
 
 func (Stop) Descriptor() protoreflect.EnumDescriptor {
-	return file_artifactproxy_v1_archive_proto_enumTypes[1].Descriptor()
+	return file_artifactproxy_v1_archive_proto_enumTypes[3].Descriptor()
 }
 
 func (Stop) Type() protoreflect.EnumType {
-	return &file_artifactproxy_v1_archive_proto_enumTypes[1]
+	return &file_artifactproxy_v1_archive_proto_enumTypes[3]
 }
 
 func (x Stop) Number() protoreflect.EnumNumber {
@@ -136,7 +263,7 @@ func (x Stop) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Stop.Descriptor instead.
 func (Stop) EnumDescriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{1}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{3}
 }
 
 // SkipReason says why a file was not searched, or not all of it.
@@ -157,6 +284,8 @@ const (
 	// It has a line over 8 MiB, which was searched in overlapping pieces: a very
 	// long hit across two pieces is missed.
 	SkipReason_SKIP_REASON_LONG_LINE SkipReason = 5
+	// Reading it is past a limit of the service, as for an archive nested too deep.
+	SkipReason_SKIP_REASON_LIMIT SkipReason = 6
 )
 
 // Enum value maps for SkipReason.
@@ -168,6 +297,7 @@ var (
 		3: "SKIP_REASON_UNSUPPORTED",
 		4: "SKIP_REASON_CORRUPT",
 		5: "SKIP_REASON_LONG_LINE",
+		6: "SKIP_REASON_LIMIT",
 	}
 	SkipReason_value = map[string]int32{
 		"SKIP_REASON_UNSPECIFIED": 0,
@@ -176,6 +306,7 @@ var (
 		"SKIP_REASON_UNSUPPORTED": 3,
 		"SKIP_REASON_CORRUPT":     4,
 		"SKIP_REASON_LONG_LINE":   5,
+		"SKIP_REASON_LIMIT":       6,
 	}
 )
 
@@ -190,11 +321,11 @@ func (x SkipReason) String() string {
 }
 
 func (SkipReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_artifactproxy_v1_archive_proto_enumTypes[2].Descriptor()
+	return file_artifactproxy_v1_archive_proto_enumTypes[4].Descriptor()
 }
 
 func (SkipReason) Type() protoreflect.EnumType {
-	return &file_artifactproxy_v1_archive_proto_enumTypes[2]
+	return &file_artifactproxy_v1_archive_proto_enumTypes[4]
 }
 
 func (x SkipReason) Number() protoreflect.EnumNumber {
@@ -203,7 +334,7 @@ func (x SkipReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SkipReason.Descriptor instead.
 func (SkipReason) EnumDescriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{2}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{4}
 }
 
 // Reason classifies a Failure. Each comment starts with the status code.
@@ -299,11 +430,11 @@ func (x Reason) String() string {
 }
 
 func (Reason) Descriptor() protoreflect.EnumDescriptor {
-	return file_artifactproxy_v1_archive_proto_enumTypes[3].Descriptor()
+	return file_artifactproxy_v1_archive_proto_enumTypes[5].Descriptor()
 }
 
 func (Reason) Type() protoreflect.EnumType {
-	return &file_artifactproxy_v1_archive_proto_enumTypes[3]
+	return &file_artifactproxy_v1_archive_proto_enumTypes[5]
 }
 
 func (x Reason) Number() protoreflect.EnumNumber {
@@ -312,7 +443,7 @@ func (x Reason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Reason.Descriptor instead.
 func (Reason) EnumDescriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{3}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{5}
 }
 
 // Source names a zip archive.
@@ -335,7 +466,10 @@ type Source struct {
 	Version string `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
 	// Set when each request is costly to the server, as when it is rate-limited.
 	// Ranges are then fetched in the fewest requests, not several at once.
-	Metered       bool `protobuf:"varint,5,opt,name=metered,proto3" json:"metered,omitempty"`
+	Metered bool `protobuf:"varint,5,opt,name=metered,proto3" json:"metered,omitempty"`
+	// The value of an X-Forwarded-For header to send with each request to an
+	// http(s) URL, for a server that restricts its users' addresses.
+	ForwardedFor  string `protobuf:"bytes,6,opt,name=forwarded_for,json=forwardedFor,proto3" json:"forwarded_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -405,6 +539,13 @@ func (x *Source) GetMetered() bool {
 	return false
 }
 
+func (x *Source) GetForwardedFor() string {
+	if x != nil {
+		return x.ForwardedFor
+	}
+	return ""
+}
+
 // Credential is one HTTP header that proves the right to read a Source.
 type Credential struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -463,19 +604,30 @@ func (x *Credential) GetValue() string {
 // Entry describes one member of an archive.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The name to read it by: valid UTF-8, with "/" between segments. A stored
-	// byte that is not UTF-8 is shown as \xNN.
+	// The name to read it by: valid UTF-8, with "/" between segments. A zip's
+	// legacy names are read as CP437. Any other byte that is not UTF-8 is shown as \xNN.
 	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	// The length in bytes once extracted.
 	Size int64 `protobuf:"varint,2,opt,name=size,proto3" json:"size,omitempty"`
 	// The length in bytes inside the archive.
 	CompressedSize int64 `protobuf:"varint,3,opt,name=compressed_size,json=compressedSize,proto3" json:"compressed_size,omitempty"`
-	// The IEEE CRC-32 of the extracted bytes, as the archive declares it.
+	// The IEEE CRC-32 of the extracted bytes, as the archive declares it. 0 for
+	// a member of a tar, which declares none.
 	Crc32 uint32 `protobuf:"varint,4,opt,name=crc32,proto3" json:"crc32,omitempty"`
 	// What the entry is.
 	Type EntryType `protobuf:"varint,5,opt,name=type,proto3,enum=artifactproxy.v1.EntryType" json:"type,omitempty"`
 	// Why a file cannot be read, such as "encrypted". Empty if it can.
-	Unreadable    string `protobuf:"bytes,6,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	Unreadable string `protobuf:"bytes,6,opt,name=unreadable,proto3" json:"unreadable,omitempty"`
+	// The Unix permission bits, such as 0755. 0 if the archive has none.
+	Mode uint32 `protobuf:"varint,7,opt,name=mode,proto3" json:"mode,omitempty"`
+	// When it was last changed, in seconds since 1970. 0 if unknown.
+	ModifiedUnix int64 `protobuf:"varint,8,opt,name=modified_unix,json=modifiedUnix,proto3" json:"modified_unix,omitempty"`
+	// Where a symbolic link points. A listing has it only for a member of a tar.
+	LinkTarget string `protobuf:"bytes,9,opt,name=link_target,json=linkTarget,proto3" json:"link_target,omitempty"`
+	// Whether later entries have the same path. They cannot be read.
+	HidesDuplicates bool `protobuf:"varint,10,opt,name=hides_duplicates,json=hidesDuplicates,proto3" json:"hides_duplicates,omitempty"`
+	// Whether the archive ends inside this file. size is then what is left of it.
+	CutShort      bool `protobuf:"varint,11,opt,name=cut_short,json=cutShort,proto3" json:"cut_short,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -552,6 +704,41 @@ func (x *Entry) GetUnreadable() string {
 	return ""
 }
 
+func (x *Entry) GetMode() uint32 {
+	if x != nil {
+		return x.Mode
+	}
+	return 0
+}
+
+func (x *Entry) GetModifiedUnix() int64 {
+	if x != nil {
+		return x.ModifiedUnix
+	}
+	return 0
+}
+
+func (x *Entry) GetLinkTarget() string {
+	if x != nil {
+		return x.LinkTarget
+	}
+	return ""
+}
+
+func (x *Entry) GetHidesDuplicates() bool {
+	if x != nil {
+		return x.HidesDuplicates
+	}
+	return false
+}
+
+func (x *Entry) GetCutShort() bool {
+	if x != nil {
+		return x.CutShort
+	}
+	return false
+}
+
 // ListEntriesRequest selects a page of entries.
 type ListEntriesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -562,7 +749,9 @@ type ListEntriesRequest struct {
 	ExclusionRules []string `protobuf:"bytes,2,rep,name=exclusion_rules,json=exclusionRules,proto3" json:"exclusion_rules,omitempty"`
 	// Matches whole paths: "*" stays within a segment, "**" crosses segments, and
 	// "?", "[a-z]" and "{a,b}" work as in a shell. Empty matches everything.
-	// "trace.zip!/**" lists the inner archive with exactly the path trace.zip.
+	// A glob also matches what it spells literally, and a directory's name matches
+	// all below it. "!/" opens inner zip and tar archives, with wildcards on either
+	// side: "trace.zip!/**", "**/*.tar.gz!/**/*.log".
 	Glob string `protobuf:"bytes,3,opt,name=glob,proto3" json:"glob,omitempty"`
 	// The most entries to return. 0 means 1,000; more than 10,000 means 10,000.
 	// A page of very long paths may hold fewer.
@@ -661,7 +850,11 @@ type ListEntriesResponse struct {
 	// Totals of all matching entries by directory, one level below the deepest
 	// directory that they share: the 50 fullest, fullest first. Set only when
 	// next_cursor is.
-	Directories   []*DirectoryTotal `protobuf:"bytes,4,rep,name=directories,proto3" json:"directories,omitempty"`
+	Directories []*DirectoryTotal `protobuf:"bytes,4,rep,name=directories,proto3" json:"directories,omitempty"`
+	// The inner archives that a wildcard matched and that could not be opened.
+	Skipped []*Skipped `protobuf:"bytes,5,rep,name=skipped,proto3" json:"skipped,omitempty"`
+	// What else may keep the list from being whole.
+	Caveats       []*Caveat `protobuf:"bytes,6,rep,name=caveats,proto3" json:"caveats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -720,6 +913,20 @@ func (x *ListEntriesResponse) GetNextCursor() string {
 func (x *ListEntriesResponse) GetDirectories() []*DirectoryTotal {
 	if x != nil {
 		return x.Directories
+	}
+	return nil
+}
+
+func (x *ListEntriesResponse) GetSkipped() []*Skipped {
+	if x != nil {
+		return x.Skipped
+	}
+	return nil
+}
+
+func (x *ListEntriesResponse) GetCaveats() []*Caveat {
+	if x != nil {
+		return x.Caveats
 	}
 	return nil
 }
@@ -797,7 +1004,7 @@ type ReadEntryRequest struct {
 	// Exclusion rules, in order. An excluded file fails with REASON_EXCLUDED.
 	ExclusionRules []string `protobuf:"bytes,2,rep,name=exclusion_rules,json=exclusionRules,proto3" json:"exclusion_rules,omitempty"`
 	// The file's path as listed, or "outer.zip!/inner" for a file in an inner
-	// zip. Required.
+	// zip or tar archive. Required.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// The first byte to send. At or past the end, no data is sent.
 	Offset int64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
@@ -927,8 +1134,212 @@ func (x *ReadEntryResponse) GetData() []byte {
 	return nil
 }
 
+// ReadEntriesRequest selects whole files.
+type ReadEntriesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The archive. Required.
+	Source *Source `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// Exclusion rules, in order. An excluded file is named, with a failure.
+	ExclusionRules []string `protobuf:"bytes,2,rep,name=exclusion_rules,json=exclusionRules,proto3" json:"exclusion_rules,omitempty"`
+	// The entries that match any of these, as in ListEntriesRequest. None selects all.
+	Globs []string `protobuf:"bytes,3,rep,name=globs,proto3" json:"globs,omitempty"`
+	// The next_cursor of a stream that broke, with the same source and globs. The
+	// pieces go on where it stopped, perhaps inside a file.
+	Cursor        string `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadEntriesRequest) Reset() {
+	*x = ReadEntriesRequest{}
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadEntriesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadEntriesRequest) ProtoMessage() {}
+
+func (x *ReadEntriesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadEntriesRequest.ProtoReflect.Descriptor instead.
+func (*ReadEntriesRequest) Descriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *ReadEntriesRequest) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *ReadEntriesRequest) GetExclusionRules() []string {
+	if x != nil {
+		return x.ExclusionRules
+	}
+	return nil
+}
+
+func (x *ReadEntriesRequest) GetGlobs() []string {
+	if x != nil {
+		return x.Globs
+	}
+	return nil
+}
+
+func (x *ReadEntriesRequest) GetCursor() string {
+	if x != nil {
+		return x.Cursor
+	}
+	return ""
+}
+
+// ReadEntriesResponse holds the next pieces of the selected entries.
+type ReadEntriesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The pieces, in order. All of one entry come before any of the next.
+	Pieces []*Piece `protobuf:"bytes,1,rep,name=pieces,proto3" json:"pieces,omitempty"`
+	// Resumes after this message, should the stream break.
+	NextCursor    string `protobuf:"bytes,2,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadEntriesResponse) Reset() {
+	*x = ReadEntriesResponse{}
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadEntriesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadEntriesResponse) ProtoMessage() {}
+
+func (x *ReadEntriesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadEntriesResponse.ProtoReflect.Descriptor instead.
+func (*ReadEntriesResponse) Descriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ReadEntriesResponse) GetPieces() []*Piece {
+	if x != nil {
+		return x.Pieces
+	}
+	return nil
+}
+
+func (x *ReadEntriesResponse) GetNextCursor() string {
+	if x != nil {
+		return x.NextCursor
+	}
+	return ""
+}
+
+// Piece is a part of one entry. A small file, a directory or a link is one piece.
+type Piece struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The entry. Set only in its first piece.
+	Entry *Entry `protobuf:"bytes,1,opt,name=entry,proto3" json:"entry,omitempty"`
+	// The file's next bytes.
+	Data []byte `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	// Whether this piece is the entry's last. Unless it has a failure, the file
+	// has then passed its size and CRC checks.
+	Last bool `protobuf:"varint,3,opt,name=last,proto3" json:"last,omitempty"`
+	// In a last piece: why the entry could not be read, or, if it is an inner
+	// archive, not all of it. Discard any data that came for it.
+	Failure       string `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Piece) Reset() {
+	*x = Piece{}
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Piece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Piece) ProtoMessage() {}
+
+func (x *Piece) ProtoReflect() protoreflect.Message {
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Piece.ProtoReflect.Descriptor instead.
+func (*Piece) Descriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Piece) GetEntry() *Entry {
+	if x != nil {
+		return x.Entry
+	}
+	return nil
+}
+
+func (x *Piece) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
+func (x *Piece) GetLast() bool {
+	if x != nil {
+		return x.Last
+	}
+	return false
+}
+
+func (x *Piece) GetFailure() string {
+	if x != nil {
+		return x.Failure
+	}
+	return ""
+}
+
 // ReadTextRequest selects a window of a text file. Offsets count the file's own
-// bytes, whatever its encoding; in a gzip file, those of its content.
+// bytes, whatever its encoding; in a compressed file, those of its content.
 type ReadTextRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The archive. Required.
@@ -936,7 +1347,7 @@ type ReadTextRequest struct {
 	// Exclusion rules, in order. An excluded file fails with REASON_EXCLUDED.
 	ExclusionRules []string `protobuf:"bytes,2,rep,name=exclusion_rules,json=exclusionRules,proto3" json:"exclusion_rules,omitempty"`
 	// The file's path as listed, or "outer.zip!/inner" for a file in an inner
-	// zip. Required.
+	// zip or tar archive. Required.
 	Path string `protobuf:"bytes,3,opt,name=path,proto3" json:"path,omitempty"`
 	// The most bytes of the file to return, up to 1 MiB. 0 means 1 MiB. It is
 	// exceeded only to return one whole character.
@@ -948,14 +1359,24 @@ type ReadTextRequest struct {
 	//	*ReadTextRequest_ByteOffset
 	//	*ReadTextRequest_Lines
 	//	*ReadTextRequest_Tail
-	Window        isReadTextRequest_Window `protobuf_oneof:"window"`
+	Window isReadTextRequest_Window `protobuf_oneof:"window"`
+	// The file's encoding, such as "windows-1252". It overrides a byte-order mark,
+	// and a NUL then does not make the file binary. Empty means UTF-8, or UTF-16
+	// after a byte-order mark.
+	Encoding string `protobuf:"bytes,8,opt,name=encoding,proto3" json:"encoding,omitempty"`
+	// Gives the text as a terminal would leave it, without escape sequences and
+	// overwritten text. Offsets still count the file's bytes.
+	Plain bool `protobuf:"varint,9,opt,name=plain,proto3" json:"plain,omitempty"`
+	// If not 0, the window also ends before content, written as a JSON string,
+	// takes more than this many bytes.
+	JsonLimit     int32 `protobuf:"varint,10,opt,name=json_limit,json=jsonLimit,proto3" json:"json_limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadTextRequest) Reset() {
 	*x = ReadTextRequest{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[8]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -967,7 +1388,7 @@ func (x *ReadTextRequest) String() string {
 func (*ReadTextRequest) ProtoMessage() {}
 
 func (x *ReadTextRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[8]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -980,7 +1401,7 @@ func (x *ReadTextRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTextRequest.ProtoReflect.Descriptor instead.
 func (*ReadTextRequest) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{8}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ReadTextRequest) GetSource() *Source {
@@ -1045,6 +1466,27 @@ func (x *ReadTextRequest) GetTail() *Tail {
 	return nil
 }
 
+func (x *ReadTextRequest) GetEncoding() string {
+	if x != nil {
+		return x.Encoding
+	}
+	return ""
+}
+
+func (x *ReadTextRequest) GetPlain() bool {
+	if x != nil {
+		return x.Plain
+	}
+	return false
+}
+
+func (x *ReadTextRequest) GetJsonLimit() int32 {
+	if x != nil {
+		return x.JsonLimit
+	}
+	return 0
+}
+
 type isReadTextRequest_Window interface {
 	isReadTextRequest_Window()
 }
@@ -1085,7 +1527,7 @@ type LineRange struct {
 
 func (x *LineRange) Reset() {
 	*x = LineRange{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[9]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1097,7 +1539,7 @@ func (x *LineRange) String() string {
 func (*LineRange) ProtoMessage() {}
 
 func (x *LineRange) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[9]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1110,7 +1552,7 @@ func (x *LineRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LineRange.ProtoReflect.Descriptor instead.
 func (*LineRange) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{9}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LineRange) GetStart() int64 {
@@ -1142,7 +1584,7 @@ type Tail struct {
 
 func (x *Tail) Reset() {
 	*x = Tail{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[10]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1596,7 @@ func (x *Tail) String() string {
 func (*Tail) ProtoMessage() {}
 
 func (x *Tail) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[10]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1609,7 @@ func (x *Tail) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tail.ProtoReflect.Descriptor instead.
 func (*Tail) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{10}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Tail) GetLines() int64 {
@@ -1198,7 +1640,7 @@ type ReadTextResponse struct {
 	End int64 `protobuf:"varint,4,opt,name=end,proto3" json:"end,omitempty"`
 	// Whether the file goes on after end.
 	More bool `protobuf:"varint,5,opt,name=more,proto3" json:"more,omitempty"`
-	// The file's length in bytes. Absent for a gzip file until some read has
+	// The file's length in bytes. Absent for a compressed file until some read has
 	// reached its end.
 	TotalBytes *int64 `protobuf:"varint,6,opt,name=total_bytes,json=totalBytes,proto3,oneof" json:"total_bytes,omitempty"`
 	// The number of the line that holds start, from 1. Set when lines or a tail
@@ -1213,20 +1655,27 @@ type ReadTextResponse struct {
 	Cut bool `protobuf:"varint,10,opt,name=cut,proto3" json:"cut,omitempty"`
 	// Whether a cut tail starts inside a line.
 	StartsMidLine bool `protobuf:"varint,11,opt,name=starts_mid_line,json=startsMidLine,proto3" json:"starts_mid_line,omitempty"`
-	// The file's encoding: "UTF-8", "UTF-16LE" or "UTF-16BE". May be empty if
-	// byte_offset is past the end.
+	// The encoding in which the file was read: "UTF-8", "UTF-16LE", "UTF-16BE" or
+	// the one asked for. May be empty if byte_offset is past the end.
 	Encoding string `protobuf:"bytes,12,opt,name=encoding,proto3" json:"encoding,omitempty"`
 	// How many of the window's bytes were invalid, and so replaced.
 	InvalidBytes int64 `protobuf:"varint,13,opt,name=invalid_bytes,json=invalidBytes,proto3" json:"invalid_bytes,omitempty"`
-	// Whether the entry is a gzip file, read as its content.
-	Decompressed  bool `protobuf:"varint,14,opt,name=decompressed,proto3" json:"decompressed,omitempty"`
+	// Whether the entry is a compressed file, read as its content.
+	Decompressed bool `protobuf:"varint,14,opt,name=decompressed,proto3" json:"decompressed,omitempty"`
+	// How many of the window's bytes a terminal would not leave visible. With plain,
+	// they were dropped.
+	InvisibleBytes int64 `protobuf:"varint,15,opt,name=invisible_bytes,json=invisibleBytes,proto3" json:"invisible_bytes,omitempty"`
+	// Set once a read has found that the file is cut short, or that its compressed
+	// data is followed by something else: a phrase that says so, such as "its gzip
+	// data is cut short". The content is all that decodes.
+	Damage        string `protobuf:"bytes,16,opt,name=damage,proto3" json:"damage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadTextResponse) Reset() {
 	*x = ReadTextResponse{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[11]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1687,7 @@ func (x *ReadTextResponse) String() string {
 func (*ReadTextResponse) ProtoMessage() {}
 
 func (x *ReadTextResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[11]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1700,7 @@ func (x *ReadTextResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadTextResponse.ProtoReflect.Descriptor instead.
 func (*ReadTextResponse) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{11}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ReadTextResponse) GetPath() string {
@@ -1352,8 +1801,23 @@ func (x *ReadTextResponse) GetDecompressed() bool {
 	return false
 }
 
+func (x *ReadTextResponse) GetInvisibleBytes() int64 {
+	if x != nil {
+		return x.InvisibleBytes
+	}
+	return 0
+}
+
+func (x *ReadTextResponse) GetDamage() string {
+	if x != nil {
+		return x.Damage
+	}
+	return ""
+}
+
 // SearchRequest describes a search. Lines are matched decoded, without their
-// line ending and without terminal colour codes.
+// line ending, terminal escape sequences or NULs. "^" and "$" also match at a
+// carriage return.
 type SearchRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The archive. Required.
@@ -1373,23 +1837,46 @@ type SearchRequest struct {
 	ContextLines int32 `protobuf:"varint,7,opt,name=context_lines,json=contextLines,proto3" json:"context_lines,omitempty"`
 	// The most matches to send. 0 means no limit.
 	Limit int32 `protobuf:"varint,8,opt,name=limit,proto3" json:"limit,omitempty"`
-	// The next_cursor of an earlier search with the same source, pattern,
-	// literal, ignore_case, glob, context_lines and first_match_only. It goes on
-	// with nothing missed or repeated.
+	// The next_cursor of an earlier search that differed at most in limit,
+	// page_bytes and the rules. It goes on with nothing missed or repeated.
 	Cursor string `protobuf:"bytes,9,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// Stops reading each file at its first match.
 	FirstMatchOnly bool `protobuf:"varint,10,opt,name=first_match_only,json=firstMatchOnly,proto3" json:"first_match_only,omitempty"`
 	// If not 0, the search stops before its matches' paths and lines, plus 64
 	// bytes a match and 32 a line of context, exceed this many bytes. It sends at
 	// least one match.
-	PageBytes     int32 `protobuf:"varint,11,opt,name=page_bytes,json=pageBytes,proto3" json:"page_bytes,omitempty"`
+	PageBytes int32 `protobuf:"varint,11,opt,name=page_bytes,json=pageBytes,proto3" json:"page_bytes,omitempty"`
+	// The files' encoding, as in ReadTextRequest.
+	Encoding string `protobuf:"bytes,12,opt,name=encoding,proto3" json:"encoding,omitempty"`
+	// Further patterns. A line matches if any pattern does.
+	MorePatterns []string `protobuf:"bytes,13,rep,name=more_patterns,json=morePatterns,proto3" json:"more_patterns,omitempty"`
+	// Takes only hits that are whole words, as grep -w does.
+	WholeWord bool `protobuf:"varint,14,opt,name=whole_word,json=wholeWord,proto3" json:"whole_word,omitempty"`
+	// Selects the lines that do not match.
+	Invert bool `protobuf:"varint,15,opt,name=invert,proto3" json:"invert,omitempty"`
+	// How many lines to send before each match, in place of context_lines.
+	BeforeLines *int32 `protobuf:"varint,16,opt,name=before_lines,json=beforeLines,proto3,oneof" json:"before_lines,omitempty"`
+	// How many lines to send after each match, in place of context_lines.
+	AfterLines *int32 `protobuf:"varint,17,opt,name=after_lines,json=afterLines,proto3,oneof" json:"after_lines,omitempty"`
+	// If not 0, stops reading each file after this many matching lines.
+	MaxPerFile int64 `protobuf:"varint,18,opt,name=max_per_file,json=maxPerFile,proto3" json:"max_per_file,omitempty"`
+	// Further globs. A file is selected if any glob matches it.
+	MoreGlobs []string `protobuf:"bytes,19,rep,name=more_globs,json=moreGlobs,proto3" json:"more_globs,omitempty"`
+	// If any are given, a selected file is searched only if one of these matches
+	// its path, or its name in its inner archive.
+	IncludeGlobs []string `protobuf:"bytes,20,rep,name=include_globs,json=includeGlobs,proto3" json:"include_globs,omitempty"`
+	// A file that one of these matches in that way is not searched, and an inner
+	// archive is not opened.
+	ExcludeGlobs []string `protobuf:"bytes,21,rep,name=exclude_globs,json=excludeGlobs,proto3" json:"exclude_globs,omitempty"`
+	// What to send.
+	Output        Output `protobuf:"varint,22,opt,name=output,proto3,enum=artifactproxy.v1.Output" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SearchRequest) Reset() {
 	*x = SearchRequest{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[12]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1401,7 +1888,7 @@ func (x *SearchRequest) String() string {
 func (*SearchRequest) ProtoMessage() {}
 
 func (x *SearchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[12]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1414,7 +1901,7 @@ func (x *SearchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchRequest.ProtoReflect.Descriptor instead.
 func (*SearchRequest) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{12}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *SearchRequest) GetSource() *Source {
@@ -1494,6 +1981,83 @@ func (x *SearchRequest) GetPageBytes() int32 {
 	return 0
 }
 
+func (x *SearchRequest) GetEncoding() string {
+	if x != nil {
+		return x.Encoding
+	}
+	return ""
+}
+
+func (x *SearchRequest) GetMorePatterns() []string {
+	if x != nil {
+		return x.MorePatterns
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetWholeWord() bool {
+	if x != nil {
+		return x.WholeWord
+	}
+	return false
+}
+
+func (x *SearchRequest) GetInvert() bool {
+	if x != nil {
+		return x.Invert
+	}
+	return false
+}
+
+func (x *SearchRequest) GetBeforeLines() int32 {
+	if x != nil && x.BeforeLines != nil {
+		return *x.BeforeLines
+	}
+	return 0
+}
+
+func (x *SearchRequest) GetAfterLines() int32 {
+	if x != nil && x.AfterLines != nil {
+		return *x.AfterLines
+	}
+	return 0
+}
+
+func (x *SearchRequest) GetMaxPerFile() int64 {
+	if x != nil {
+		return x.MaxPerFile
+	}
+	return 0
+}
+
+func (x *SearchRequest) GetMoreGlobs() []string {
+	if x != nil {
+		return x.MoreGlobs
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetIncludeGlobs() []string {
+	if x != nil {
+		return x.IncludeGlobs
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetExcludeGlobs() []string {
+	if x != nil {
+		return x.ExcludeGlobs
+	}
+	return nil
+}
+
+func (x *SearchRequest) GetOutput() Output {
+	if x != nil {
+		return x.Output
+	}
+	return Output_OUTPUT_UNSPECIFIED
+}
+
 // SearchResponse holds the next results of a search.
 type SearchResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1503,14 +2067,16 @@ type SearchResponse struct {
 	Summary *SearchSummary `protobuf:"bytes,2,opt,name=summary,proto3" json:"summary,omitempty"`
 	// Resumes the search after this message, should the stream break. In the last
 	// message it is empty if the search is complete.
-	NextCursor    string `protobuf:"bytes,3,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
+	NextCursor string `protobuf:"bytes,3,opt,name=next_cursor,json=nextCursor,proto3" json:"next_cursor,omitempty"`
+	// The next counts, if the request's output asks for them.
+	Counts        []*FileCount `protobuf:"bytes,4,rep,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SearchResponse) Reset() {
 	*x = SearchResponse{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[13]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +2088,7 @@ func (x *SearchResponse) String() string {
 func (*SearchResponse) ProtoMessage() {}
 
 func (x *SearchResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[13]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +2101,7 @@ func (x *SearchResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchResponse.ProtoReflect.Descriptor instead.
 func (*SearchResponse) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{13}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SearchResponse) GetMatches() []*Match {
@@ -1559,7 +2125,69 @@ func (x *SearchResponse) GetNextCursor() string {
 	return ""
 }
 
-// Match is one matching line.
+func (x *SearchResponse) GetCounts() []*FileCount {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+// FileCount counts the matches in one file.
+type FileCount struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The file's path as listed.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// How many of its lines match. A file is counted once, when its end is reached.
+	Lines         int64 `protobuf:"varint,2,opt,name=lines,proto3" json:"lines,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FileCount) Reset() {
+	*x = FileCount{}
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FileCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FileCount) ProtoMessage() {}
+
+func (x *FileCount) ProtoReflect() protoreflect.Message {
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FileCount.ProtoReflect.Descriptor instead.
+func (*FileCount) Descriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *FileCount) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *FileCount) GetLines() int64 {
+	if x != nil {
+		return x.Lines
+	}
+	return 0
+}
+
+// Match is a matching line, or an excerpt of one.
 type Match struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The file's path as listed.
@@ -1568,9 +2196,9 @@ type Match struct {
 	Line int64 `protobuf:"varint,2,opt,name=line,proto3" json:"line,omitempty"`
 	// Where text starts in the file, as ReadText counts bytes.
 	ByteOffset int64 `protobuf:"varint,3,opt,name=byte_offset,json=byteOffset,proto3" json:"byte_offset,omitempty"`
-	// The line, without colour codes or its line ending.
+	// The line, without escape sequences or its line ending.
 	Text string `protobuf:"bytes,4,opt,name=text,proto3" json:"text,omitempty"`
-	// Whether text is only the part of a long line around its first hit.
+	// Whether text is only the part of a long line around a hit.
 	Clipped bool `protobuf:"varint,5,opt,name=clipped,proto3" json:"clipped,omitempty"`
 	// Where the pattern matches in text.
 	Spans []*Span `protobuf:"bytes,6,rep,name=spans,proto3" json:"spans,omitempty"`
@@ -1584,7 +2212,7 @@ type Match struct {
 
 func (x *Match) Reset() {
 	*x = Match{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[14]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1596,7 +2224,7 @@ func (x *Match) String() string {
 func (*Match) ProtoMessage() {}
 
 func (x *Match) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[14]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1609,7 +2237,7 @@ func (x *Match) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Match.ProtoReflect.Descriptor instead.
 func (*Match) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{14}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Match) GetPath() string {
@@ -1681,7 +2309,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[15]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1693,7 +2321,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[15]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1706,7 +2334,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{15}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Span) GetStart() int32 {
@@ -1736,7 +2364,7 @@ type Line struct {
 
 func (x *Line) Reset() {
 	*x = Line{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[16]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1748,7 +2376,7 @@ func (x *Line) String() string {
 func (*Line) ProtoMessage() {}
 
 func (x *Line) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[16]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1761,7 +2389,7 @@ func (x *Line) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Line.ProtoReflect.Descriptor instead.
 func (*Line) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{16}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Line) GetNumber() int64 {
@@ -1788,14 +2416,18 @@ type SearchSummary struct {
 	// The files it passed over, by reason.
 	Skipped []*Skipped `protobuf:"bytes,3,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	// Why it stopped.
-	Stop          Stop `protobuf:"varint,4,opt,name=stop,proto3,enum=artifactproxy.v1.Stop" json:"stop,omitempty"`
+	Stop Stop `protobuf:"varint,4,opt,name=stop,proto3,enum=artifactproxy.v1.Stop" json:"stop,omitempty"`
+	// What else may hide a match.
+	Caveats []*Caveat `protobuf:"bytes,5,rep,name=caveats,proto3" json:"caveats,omitempty"`
+	// A sentence on why the pattern may not mean what was intended. Usually empty.
+	PatternHint   string `protobuf:"bytes,6,opt,name=pattern_hint,json=patternHint,proto3" json:"pattern_hint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *SearchSummary) Reset() {
 	*x = SearchSummary{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[17]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1807,7 +2439,7 @@ func (x *SearchSummary) String() string {
 func (*SearchSummary) ProtoMessage() {}
 
 func (x *SearchSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[17]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1820,7 +2452,7 @@ func (x *SearchSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SearchSummary.ProtoReflect.Descriptor instead.
 func (*SearchSummary) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{17}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SearchSummary) GetFilesSearched() int64 {
@@ -1851,6 +2483,93 @@ func (x *SearchSummary) GetStop() Stop {
 	return Stop_STOP_UNSPECIFIED
 }
 
+func (x *SearchSummary) GetCaveats() []*Caveat {
+	if x != nil {
+		return x.Caveats
+	}
+	return nil
+}
+
+func (x *SearchSummary) GetPatternHint() string {
+	if x != nil {
+		return x.PatternHint
+	}
+	return ""
+}
+
+// Caveat counts the files in which one thing may hide what was looked for.
+type Caveat struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What.
+	Kind CaveatKind `protobuf:"varint,1,opt,name=kind,proto3,enum=artifactproxy.v1.CaveatKind" json:"kind,omitempty"`
+	// How many files.
+	Files int64 `protobuf:"varint,2,opt,name=files,proto3" json:"files,omitempty"`
+	// The paths of the first five.
+	Examples []string `protobuf:"bytes,3,rep,name=examples,proto3" json:"examples,omitempty"`
+	// With CAVEAT_KIND_INNER_ARCHIVE: a glob that opens them.
+	Glob          string `protobuf:"bytes,4,opt,name=glob,proto3" json:"glob,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Caveat) Reset() {
+	*x = Caveat{}
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Caveat) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Caveat) ProtoMessage() {}
+
+func (x *Caveat) ProtoReflect() protoreflect.Message {
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Caveat.ProtoReflect.Descriptor instead.
+func (*Caveat) Descriptor() ([]byte, []int) {
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Caveat) GetKind() CaveatKind {
+	if x != nil {
+		return x.Kind
+	}
+	return CaveatKind_CAVEAT_KIND_UNSPECIFIED
+}
+
+func (x *Caveat) GetFiles() int64 {
+	if x != nil {
+		return x.Files
+	}
+	return 0
+}
+
+func (x *Caveat) GetExamples() []string {
+	if x != nil {
+		return x.Examples
+	}
+	return nil
+}
+
+func (x *Caveat) GetGlob() string {
+	if x != nil {
+		return x.Glob
+	}
+	return ""
+}
+
 // Skipped counts the files that a search passed over for one reason.
 type Skipped struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1866,7 +2585,7 @@ type Skipped struct {
 
 func (x *Skipped) Reset() {
 	*x = Skipped{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[18]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1878,7 +2597,7 @@ func (x *Skipped) String() string {
 func (*Skipped) ProtoMessage() {}
 
 func (x *Skipped) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[18]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1891,7 +2610,7 @@ func (x *Skipped) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Skipped.ProtoReflect.Descriptor instead.
 func (*Skipped) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{18}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Skipped) GetReason() SkipReason {
@@ -1933,13 +2652,19 @@ type Failure struct {
 	// With REASON_LIMIT: how many bytes into the file a read got. If not 0, the
 	// same call goes on from there when repeated.
 	ReachedOffset int64 `protobuf:"varint,7,opt,name=reached_offset,json=reachedOffset,proto3" json:"reached_offset,omitempty"`
+	// With REASON_NOT_A_FILE: where the entry points, if it is a symbolic link.
+	LinkTarget string `protobuf:"bytes,8,opt,name=link_target,json=linkTarget,proto3" json:"link_target,omitempty"`
+	// With REASON_BINARY: whether only a NUL makes it so, which an encoding overrides.
+	OnlyNul bool `protobuf:"varint,9,opt,name=only_nul,json=onlyNul,proto3" json:"only_nul,omitempty"`
+	// With REASON_BINARY: whether it is an archive that "!/" opens.
+	InnerArchive  bool `protobuf:"varint,10,opt,name=inner_archive,json=innerArchive,proto3" json:"inner_archive,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[19]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1951,7 +2676,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_artifactproxy_v1_archive_proto_msgTypes[19]
+	mi := &file_artifactproxy_v1_archive_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1964,7 +2689,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{19}
+	return file_artifactproxy_v1_archive_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Failure) GetReason() Reason {
@@ -2016,11 +2741,32 @@ func (x *Failure) GetReachedOffset() int64 {
 	return 0
 }
 
+func (x *Failure) GetLinkTarget() string {
+	if x != nil {
+		return x.LinkTarget
+	}
+	return ""
+}
+
+func (x *Failure) GetOnlyNul() bool {
+	if x != nil {
+		return x.OnlyNul
+	}
+	return false
+}
+
+func (x *Failure) GetInnerArchive() bool {
+	if x != nil {
+		return x.InnerArchive
+	}
+	return false
+}
+
 var File_artifactproxy_v1_archive_proto protoreflect.FileDescriptor
 
 const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\n" +
-	"\x1eartifactproxy/v1/archive.proto\x12\x10artifactproxy.v1\"\xa0\x01\n" +
+	"\x1eartifactproxy/v1/archive.proto\x12\x10artifactproxy.v1\"\xc5\x01\n" +
 	"\x06Source\x12\x10\n" +
 	"\x03url\x18\x01 \x01(\tR\x03url\x12<\n" +
 	"\n" +
@@ -2028,11 +2774,12 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"credential\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x18\n" +
 	"\aversion\x18\x04 \x01(\tR\aversion\x12\x18\n" +
-	"\ametered\x18\x05 \x01(\bR\ametered\":\n" +
+	"\ametered\x18\x05 \x01(\bR\ametered\x12#\n" +
+	"\rforwarded_for\x18\x06 \x01(\tR\fforwardedFor\":\n" +
 	"\n" +
 	"Credential\x12\x16\n" +
 	"\x06header\x18\x01 \x01(\tR\x06header\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xbf\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xe1\x02\n" +
 	"\x05Entry\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04size\x18\x02 \x01(\x03R\x04size\x12'\n" +
@@ -2041,7 +2788,14 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x04type\x18\x05 \x01(\x0e2\x1b.artifactproxy.v1.EntryTypeR\x04type\x12\x1e\n" +
 	"\n" +
 	"unreadable\x18\x06 \x01(\tR\n" +
-	"unreadable\"\xd0\x01\n" +
+	"unreadable\x12\x12\n" +
+	"\x04mode\x18\a \x01(\rR\x04mode\x12#\n" +
+	"\rmodified_unix\x18\b \x01(\x03R\fmodifiedUnix\x12\x1f\n" +
+	"\vlink_target\x18\t \x01(\tR\n" +
+	"linkTarget\x12)\n" +
+	"\x10hides_duplicates\x18\n" +
+	" \x01(\bR\x0fhidesDuplicates\x12\x1b\n" +
+	"\tcut_short\x18\v \x01(\bR\bcutShort\"\xd0\x01\n" +
 	"\x12ListEntriesRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.artifactproxy.v1.SourceR\x06source\x12'\n" +
 	"\x0fexclusion_rules\x18\x02 \x03(\tR\x0eexclusionRules\x12\x12\n" +
@@ -2049,13 +2803,15 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x05limit\x18\x04 \x01(\x05R\x05limit\x12\x16\n" +
 	"\x06cursor\x18\x05 \x01(\tR\x06cursor\x12\x1d\n" +
 	"\n" +
-	"page_bytes\x18\x06 \x01(\x05R\tpageBytes\"\xd2\x01\n" +
+	"page_bytes\x18\x06 \x01(\x05R\tpageBytes\"\xbb\x02\n" +
 	"\x13ListEntriesResponse\x121\n" +
 	"\aentries\x18\x01 \x03(\v2\x17.artifactproxy.v1.EntryR\aentries\x12#\n" +
 	"\rtotal_entries\x18\x02 \x01(\x03R\ftotalEntries\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
 	"nextCursor\x12B\n" +
-	"\vdirectories\x18\x04 \x03(\v2 .artifactproxy.v1.DirectoryTotalR\vdirectories\"R\n" +
+	"\vdirectories\x18\x04 \x03(\v2 .artifactproxy.v1.DirectoryTotalR\vdirectories\x123\n" +
+	"\askipped\x18\x05 \x03(\v2\x19.artifactproxy.v1.SkippedR\askipped\x122\n" +
+	"\acaveats\x18\x06 \x03(\v2\x18.artifactproxy.v1.CaveatR\acaveats\"R\n" +
 	"\x0eDirectoryTotal\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\aentries\x18\x02 \x01(\x03R\aentries\x12\x12\n" +
@@ -2069,7 +2825,21 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\a_length\"V\n" +
 	"\x11ReadEntryResponse\x12-\n" +
 	"\x05entry\x18\x01 \x01(\v2\x17.artifactproxy.v1.EntryR\x05entry\x12\x12\n" +
-	"\x04data\x18\x02 \x01(\fR\x04data\"\xaf\x02\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\"\x9d\x01\n" +
+	"\x12ReadEntriesRequest\x120\n" +
+	"\x06source\x18\x01 \x01(\v2\x18.artifactproxy.v1.SourceR\x06source\x12'\n" +
+	"\x0fexclusion_rules\x18\x02 \x03(\tR\x0eexclusionRules\x12\x14\n" +
+	"\x05globs\x18\x03 \x03(\tR\x05globs\x12\x16\n" +
+	"\x06cursor\x18\x04 \x01(\tR\x06cursor\"g\n" +
+	"\x13ReadEntriesResponse\x12/\n" +
+	"\x06pieces\x18\x01 \x03(\v2\x17.artifactproxy.v1.PieceR\x06pieces\x12\x1f\n" +
+	"\vnext_cursor\x18\x02 \x01(\tR\n" +
+	"nextCursor\"x\n" +
+	"\x05Piece\x12-\n" +
+	"\x05entry\x18\x01 \x01(\v2\x17.artifactproxy.v1.EntryR\x05entry\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\x12\x12\n" +
+	"\x04last\x18\x03 \x01(\bR\x04last\x12\x18\n" +
+	"\afailure\x18\x04 \x01(\tR\afailure\"\x80\x03\n" +
 	"\x0fReadTextRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.artifactproxy.v1.SourceR\x06source\x12'\n" +
 	"\x0fexclusion_rules\x18\x02 \x03(\tR\x0eexclusionRules\x12\x12\n" +
@@ -2079,14 +2849,19 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\vbyte_offset\x18\x05 \x01(\x03H\x00R\n" +
 	"byteOffset\x123\n" +
 	"\x05lines\x18\x06 \x01(\v2\x1b.artifactproxy.v1.LineRangeH\x00R\x05lines\x12,\n" +
-	"\x04tail\x18\a \x01(\v2\x16.artifactproxy.v1.TailH\x00R\x04tailB\b\n" +
+	"\x04tail\x18\a \x01(\v2\x16.artifactproxy.v1.TailH\x00R\x04tail\x12\x1a\n" +
+	"\bencoding\x18\b \x01(\tR\bencoding\x12\x14\n" +
+	"\x05plain\x18\t \x01(\bR\x05plain\x12\x1d\n" +
+	"\n" +
+	"json_limit\x18\n" +
+	" \x01(\x05R\tjsonLimitB\b\n" +
 	"\x06window\"7\n" +
 	"\tLineRange\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\x03R\x05start\x12\x14\n" +
 	"\x05limit\x18\x02 \x01(\x03R\x05limit\"4\n" +
 	"\x04Tail\x12\x14\n" +
 	"\x05lines\x18\x01 \x01(\x03R\x05lines\x12\x16\n" +
-	"\x06before\x18\x02 \x01(\x03R\x06before\"\xc3\x03\n" +
+	"\x06before\x18\x02 \x01(\x03R\x06before\"\x84\x04\n" +
 	"\x10ReadTextResponse\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\acontent\x18\x02 \x01(\tR\acontent\x12\x14\n" +
@@ -2105,9 +2880,11 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x0fstarts_mid_line\x18\v \x01(\bR\rstartsMidLine\x12\x1a\n" +
 	"\bencoding\x18\f \x01(\tR\bencoding\x12#\n" +
 	"\rinvalid_bytes\x18\r \x01(\x03R\finvalidBytes\x12\"\n" +
-	"\fdecompressed\x18\x0e \x01(\bR\fdecompressedB\x0e\n" +
+	"\fdecompressed\x18\x0e \x01(\bR\fdecompressed\x12'\n" +
+	"\x0finvisible_bytes\x18\x0f \x01(\x03R\x0einvisibleBytes\x12\x16\n" +
+	"\x06damage\x18\x10 \x01(\tR\x06damageB\x0e\n" +
 	"\f_total_bytesB\x0e\n" +
-	"\f_total_lines\"\xef\x02\n" +
+	"\f_total_lines\"\x93\x06\n" +
 	"\rSearchRequest\x120\n" +
 	"\x06source\x18\x01 \x01(\v2\x18.artifactproxy.v1.SourceR\x06source\x12'\n" +
 	"\x0fexclusion_rules\x18\x02 \x03(\tR\x0eexclusionRules\x12\x18\n" +
@@ -2122,12 +2899,33 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x10first_match_only\x18\n" +
 	" \x01(\bR\x0efirstMatchOnly\x12\x1d\n" +
 	"\n" +
-	"page_bytes\x18\v \x01(\x05R\tpageBytes\"\x9f\x01\n" +
+	"page_bytes\x18\v \x01(\x05R\tpageBytes\x12\x1a\n" +
+	"\bencoding\x18\f \x01(\tR\bencoding\x12#\n" +
+	"\rmore_patterns\x18\r \x03(\tR\fmorePatterns\x12\x1d\n" +
+	"\n" +
+	"whole_word\x18\x0e \x01(\bR\twholeWord\x12\x16\n" +
+	"\x06invert\x18\x0f \x01(\bR\x06invert\x12&\n" +
+	"\fbefore_lines\x18\x10 \x01(\x05H\x00R\vbeforeLines\x88\x01\x01\x12$\n" +
+	"\vafter_lines\x18\x11 \x01(\x05H\x01R\n" +
+	"afterLines\x88\x01\x01\x12 \n" +
+	"\fmax_per_file\x18\x12 \x01(\x03R\n" +
+	"maxPerFile\x12\x1d\n" +
+	"\n" +
+	"more_globs\x18\x13 \x03(\tR\tmoreGlobs\x12#\n" +
+	"\rinclude_globs\x18\x14 \x03(\tR\fincludeGlobs\x12#\n" +
+	"\rexclude_globs\x18\x15 \x03(\tR\fexcludeGlobs\x120\n" +
+	"\x06output\x18\x16 \x01(\x0e2\x18.artifactproxy.v1.OutputR\x06outputB\x0f\n" +
+	"\r_before_linesB\x0e\n" +
+	"\f_after_lines\"\xd4\x01\n" +
 	"\x0eSearchResponse\x121\n" +
 	"\amatches\x18\x01 \x03(\v2\x17.artifactproxy.v1.MatchR\amatches\x129\n" +
 	"\asummary\x18\x02 \x01(\v2\x1f.artifactproxy.v1.SearchSummaryR\asummary\x12\x1f\n" +
 	"\vnext_cursor\x18\x03 \x01(\tR\n" +
-	"nextCursor\"\x8a\x02\n" +
+	"nextCursor\x123\n" +
+	"\x06counts\x18\x04 \x03(\v2\x1b.artifactproxy.v1.FileCountR\x06counts\"5\n" +
+	"\tFileCount\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
+	"\x05lines\x18\x02 \x01(\x03R\x05lines\"\x8a\x02\n" +
 	"\x05Match\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04line\x18\x02 \x01(\x03R\x04line\x12\x1f\n" +
@@ -2143,16 +2941,23 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x03end\x18\x02 \x01(\x05R\x03end\"2\n" +
 	"\x04Line\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x12\n" +
-	"\x04text\x18\x02 \x01(\tR\x04text\"\xbe\x01\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\"\x95\x02\n" +
 	"\rSearchSummary\x12%\n" +
 	"\x0efiles_searched\x18\x01 \x01(\x03R\rfilesSearched\x12%\n" +
 	"\x0ebytes_searched\x18\x02 \x01(\x03R\rbytesSearched\x123\n" +
 	"\askipped\x18\x03 \x03(\v2\x19.artifactproxy.v1.SkippedR\askipped\x12*\n" +
-	"\x04stop\x18\x04 \x01(\x0e2\x16.artifactproxy.v1.StopR\x04stop\"q\n" +
+	"\x04stop\x18\x04 \x01(\x0e2\x16.artifactproxy.v1.StopR\x04stop\x122\n" +
+	"\acaveats\x18\x05 \x03(\v2\x18.artifactproxy.v1.CaveatR\acaveats\x12!\n" +
+	"\fpattern_hint\x18\x06 \x01(\tR\vpatternHint\"\x80\x01\n" +
+	"\x06Caveat\x120\n" +
+	"\x04kind\x18\x01 \x01(\x0e2\x1c.artifactproxy.v1.CaveatKindR\x04kind\x12\x14\n" +
+	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x1a\n" +
+	"\bexamples\x18\x03 \x03(\tR\bexamples\x12\x12\n" +
+	"\x04glob\x18\x04 \x01(\tR\x04glob\"q\n" +
 	"\aSkipped\x124\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1c.artifactproxy.v1.SkipReasonR\x06reason\x12\x14\n" +
 	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x1a\n" +
-	"\bexamples\x18\x03 \x03(\tR\bexamples\"\xe8\x01\n" +
+	"\bexamples\x18\x03 \x03(\tR\bexamples\"\xc9\x02\n" +
 	"\aFailure\x120\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x18.artifactproxy.v1.ReasonR\x06reason\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12 \n" +
@@ -2161,18 +2966,37 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x04size\x18\x05 \x01(\x03R\x04size\x12\x1d\n" +
 	"\n" +
 	"limit_flag\x18\x06 \x01(\tR\tlimitFlag\x12%\n" +
-	"\x0ereached_offset\x18\a \x01(\x03R\rreachedOffset*n\n" +
+	"\x0ereached_offset\x18\a \x01(\x03R\rreachedOffset\x12\x1f\n" +
+	"\vlink_target\x18\b \x01(\tR\n" +
+	"linkTarget\x12\x19\n" +
+	"\bonly_nul\x18\t \x01(\bR\aonlyNul\x12#\n" +
+	"\rinner_archive\x18\n" +
+	" \x01(\bR\finnerArchive*n\n" +
 	"\tEntryType\x12\x1a\n" +
 	"\x16ENTRY_TYPE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENTRY_TYPE_FILE\x10\x01\x12\x18\n" +
 	"\x14ENTRY_TYPE_DIRECTORY\x10\x02\x12\x16\n" +
-	"\x12ENTRY_TYPE_SYMLINK\x10\x03*m\n" +
+	"\x12ENTRY_TYPE_SYMLINK\x10\x03*b\n" +
+	"\x06Output\x12\x16\n" +
+	"\x12OUTPUT_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12OUTPUT_WHOLE_LINES\x10\x01\x12\x11\n" +
+	"\rOUTPUT_COUNTS\x10\x02\x12\x15\n" +
+	"\x11OUTPUT_ALL_COUNTS\x10\x03*\xce\x01\n" +
+	"\n" +
+	"CaveatKind\x12\x1b\n" +
+	"\x17CAVEAT_KIND_UNSPECIFIED\x10\x00\x12\x1d\n" +
+	"\x19CAVEAT_KIND_INNER_ARCHIVE\x10\x01\x12\x13\n" +
+	"\x0fCAVEAT_KIND_NUL\x10\x02\x12\x1d\n" +
+	"\x19CAVEAT_KIND_INVALID_BYTES\x10\x03\x12\x15\n" +
+	"\x11CAVEAT_KIND_UTF16\x10\x04\x12\x19\n" +
+	"\x15CAVEAT_KIND_CUT_SHORT\x10\x05\x12\x1e\n" +
+	"\x1aCAVEAT_KIND_TRAILING_BYTES\x10\x06*m\n" +
 	"\x04Stop\x12\x14\n" +
 	"\x10STOP_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rSTOP_COMPLETE\x10\x01\x12\x12\n" +
 	"\x0eSTOP_PAGE_FULL\x10\x02\x12\x13\n" +
 	"\x0fSTOP_BYTE_LIMIT\x10\x03\x12\x13\n" +
-	"\x0fSTOP_TIME_LIMIT\x10\x04*\xac\x01\n" +
+	"\x0fSTOP_TIME_LIMIT\x10\x04*\xc3\x01\n" +
 	"\n" +
 	"SkipReason\x12\x1b\n" +
 	"\x17SKIP_REASON_UNSPECIFIED\x10\x00\x12\x16\n" +
@@ -2180,7 +3004,8 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x14SKIP_REASON_EXCLUDED\x10\x02\x12\x1b\n" +
 	"\x17SKIP_REASON_UNSUPPORTED\x10\x03\x12\x17\n" +
 	"\x13SKIP_REASON_CORRUPT\x10\x04\x12\x19\n" +
-	"\x15SKIP_REASON_LONG_LINE\x10\x05*\xb6\x03\n" +
+	"\x15SKIP_REASON_LONG_LINE\x10\x05\x12\x15\n" +
+	"\x11SKIP_REASON_LIMIT\x10\x06*\xb6\x03\n" +
 	"\x06Reason\x12\x16\n" +
 	"\x12REASON_UNSPECIFIED\x10\x00\x12\x1a\n" +
 	"\x16REASON_INVALID_REQUEST\x10\x01\x12\x1d\n" +
@@ -2199,10 +3024,11 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\x0fREASON_EXCLUDED\x10\r\x12\x11\n" +
 	"\rREASON_BINARY\x10\x0e\x12\x10\n" +
 	"\fREASON_LIMIT\x10\x0f\x12\x15\n" +
-	"\x11REASON_OVERLOADED\x10\x102\xe6\x02\n" +
+	"\x11REASON_OVERLOADED\x10\x102\xc4\x03\n" +
 	"\x0eArchiveService\x12Z\n" +
 	"\vListEntries\x12$.artifactproxy.v1.ListEntriesRequest\x1a%.artifactproxy.v1.ListEntriesResponse\x12V\n" +
-	"\tReadEntry\x12\".artifactproxy.v1.ReadEntryRequest\x1a#.artifactproxy.v1.ReadEntryResponse0\x01\x12Q\n" +
+	"\tReadEntry\x12\".artifactproxy.v1.ReadEntryRequest\x1a#.artifactproxy.v1.ReadEntryResponse0\x01\x12\\\n" +
+	"\vReadEntries\x12$.artifactproxy.v1.ReadEntriesRequest\x1a%.artifactproxy.v1.ReadEntriesResponse0\x01\x12Q\n" +
 	"\bReadText\x12!.artifactproxy.v1.ReadTextRequest\x1a\".artifactproxy.v1.ReadTextResponse\x12M\n" +
 	"\x06Search\x12\x1f.artifactproxy.v1.SearchRequest\x1a .artifactproxy.v1.SearchResponse0\x01BQZOgitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1;artifactproxyv1b\x06proto3"
 
@@ -2218,68 +3044,86 @@ func file_artifactproxy_v1_archive_proto_rawDescGZIP() []byte {
 	return file_artifactproxy_v1_archive_proto_rawDescData
 }
 
-var file_artifactproxy_v1_archive_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_artifactproxy_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_artifactproxy_v1_archive_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
+var file_artifactproxy_v1_archive_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_artifactproxy_v1_archive_proto_goTypes = []any{
 	(EntryType)(0),              // 0: artifactproxy.v1.EntryType
-	(Stop)(0),                   // 1: artifactproxy.v1.Stop
-	(SkipReason)(0),             // 2: artifactproxy.v1.SkipReason
-	(Reason)(0),                 // 3: artifactproxy.v1.Reason
-	(*Source)(nil),              // 4: artifactproxy.v1.Source
-	(*Credential)(nil),          // 5: artifactproxy.v1.Credential
-	(*Entry)(nil),               // 6: artifactproxy.v1.Entry
-	(*ListEntriesRequest)(nil),  // 7: artifactproxy.v1.ListEntriesRequest
-	(*ListEntriesResponse)(nil), // 8: artifactproxy.v1.ListEntriesResponse
-	(*DirectoryTotal)(nil),      // 9: artifactproxy.v1.DirectoryTotal
-	(*ReadEntryRequest)(nil),    // 10: artifactproxy.v1.ReadEntryRequest
-	(*ReadEntryResponse)(nil),   // 11: artifactproxy.v1.ReadEntryResponse
-	(*ReadTextRequest)(nil),     // 12: artifactproxy.v1.ReadTextRequest
-	(*LineRange)(nil),           // 13: artifactproxy.v1.LineRange
-	(*Tail)(nil),                // 14: artifactproxy.v1.Tail
-	(*ReadTextResponse)(nil),    // 15: artifactproxy.v1.ReadTextResponse
-	(*SearchRequest)(nil),       // 16: artifactproxy.v1.SearchRequest
-	(*SearchResponse)(nil),      // 17: artifactproxy.v1.SearchResponse
-	(*Match)(nil),               // 18: artifactproxy.v1.Match
-	(*Span)(nil),                // 19: artifactproxy.v1.Span
-	(*Line)(nil),                // 20: artifactproxy.v1.Line
-	(*SearchSummary)(nil),       // 21: artifactproxy.v1.SearchSummary
-	(*Skipped)(nil),             // 22: artifactproxy.v1.Skipped
-	(*Failure)(nil),             // 23: artifactproxy.v1.Failure
+	(Output)(0),                 // 1: artifactproxy.v1.Output
+	(CaveatKind)(0),             // 2: artifactproxy.v1.CaveatKind
+	(Stop)(0),                   // 3: artifactproxy.v1.Stop
+	(SkipReason)(0),             // 4: artifactproxy.v1.SkipReason
+	(Reason)(0),                 // 5: artifactproxy.v1.Reason
+	(*Source)(nil),              // 6: artifactproxy.v1.Source
+	(*Credential)(nil),          // 7: artifactproxy.v1.Credential
+	(*Entry)(nil),               // 8: artifactproxy.v1.Entry
+	(*ListEntriesRequest)(nil),  // 9: artifactproxy.v1.ListEntriesRequest
+	(*ListEntriesResponse)(nil), // 10: artifactproxy.v1.ListEntriesResponse
+	(*DirectoryTotal)(nil),      // 11: artifactproxy.v1.DirectoryTotal
+	(*ReadEntryRequest)(nil),    // 12: artifactproxy.v1.ReadEntryRequest
+	(*ReadEntryResponse)(nil),   // 13: artifactproxy.v1.ReadEntryResponse
+	(*ReadEntriesRequest)(nil),  // 14: artifactproxy.v1.ReadEntriesRequest
+	(*ReadEntriesResponse)(nil), // 15: artifactproxy.v1.ReadEntriesResponse
+	(*Piece)(nil),               // 16: artifactproxy.v1.Piece
+	(*ReadTextRequest)(nil),     // 17: artifactproxy.v1.ReadTextRequest
+	(*LineRange)(nil),           // 18: artifactproxy.v1.LineRange
+	(*Tail)(nil),                // 19: artifactproxy.v1.Tail
+	(*ReadTextResponse)(nil),    // 20: artifactproxy.v1.ReadTextResponse
+	(*SearchRequest)(nil),       // 21: artifactproxy.v1.SearchRequest
+	(*SearchResponse)(nil),      // 22: artifactproxy.v1.SearchResponse
+	(*FileCount)(nil),           // 23: artifactproxy.v1.FileCount
+	(*Match)(nil),               // 24: artifactproxy.v1.Match
+	(*Span)(nil),                // 25: artifactproxy.v1.Span
+	(*Line)(nil),                // 26: artifactproxy.v1.Line
+	(*SearchSummary)(nil),       // 27: artifactproxy.v1.SearchSummary
+	(*Caveat)(nil),              // 28: artifactproxy.v1.Caveat
+	(*Skipped)(nil),             // 29: artifactproxy.v1.Skipped
+	(*Failure)(nil),             // 30: artifactproxy.v1.Failure
 }
 var file_artifactproxy_v1_archive_proto_depIdxs = []int32{
-	5,  // 0: artifactproxy.v1.Source.credential:type_name -> artifactproxy.v1.Credential
+	7,  // 0: artifactproxy.v1.Source.credential:type_name -> artifactproxy.v1.Credential
 	0,  // 1: artifactproxy.v1.Entry.type:type_name -> artifactproxy.v1.EntryType
-	4,  // 2: artifactproxy.v1.ListEntriesRequest.source:type_name -> artifactproxy.v1.Source
-	6,  // 3: artifactproxy.v1.ListEntriesResponse.entries:type_name -> artifactproxy.v1.Entry
-	9,  // 4: artifactproxy.v1.ListEntriesResponse.directories:type_name -> artifactproxy.v1.DirectoryTotal
-	4,  // 5: artifactproxy.v1.ReadEntryRequest.source:type_name -> artifactproxy.v1.Source
-	6,  // 6: artifactproxy.v1.ReadEntryResponse.entry:type_name -> artifactproxy.v1.Entry
-	4,  // 7: artifactproxy.v1.ReadTextRequest.source:type_name -> artifactproxy.v1.Source
-	13, // 8: artifactproxy.v1.ReadTextRequest.lines:type_name -> artifactproxy.v1.LineRange
-	14, // 9: artifactproxy.v1.ReadTextRequest.tail:type_name -> artifactproxy.v1.Tail
-	4,  // 10: artifactproxy.v1.SearchRequest.source:type_name -> artifactproxy.v1.Source
-	18, // 11: artifactproxy.v1.SearchResponse.matches:type_name -> artifactproxy.v1.Match
-	21, // 12: artifactproxy.v1.SearchResponse.summary:type_name -> artifactproxy.v1.SearchSummary
-	19, // 13: artifactproxy.v1.Match.spans:type_name -> artifactproxy.v1.Span
-	20, // 14: artifactproxy.v1.Match.before:type_name -> artifactproxy.v1.Line
-	20, // 15: artifactproxy.v1.Match.after:type_name -> artifactproxy.v1.Line
-	22, // 16: artifactproxy.v1.SearchSummary.skipped:type_name -> artifactproxy.v1.Skipped
-	1,  // 17: artifactproxy.v1.SearchSummary.stop:type_name -> artifactproxy.v1.Stop
-	2,  // 18: artifactproxy.v1.Skipped.reason:type_name -> artifactproxy.v1.SkipReason
-	3,  // 19: artifactproxy.v1.Failure.reason:type_name -> artifactproxy.v1.Reason
-	7,  // 20: artifactproxy.v1.ArchiveService.ListEntries:input_type -> artifactproxy.v1.ListEntriesRequest
-	10, // 21: artifactproxy.v1.ArchiveService.ReadEntry:input_type -> artifactproxy.v1.ReadEntryRequest
-	12, // 22: artifactproxy.v1.ArchiveService.ReadText:input_type -> artifactproxy.v1.ReadTextRequest
-	16, // 23: artifactproxy.v1.ArchiveService.Search:input_type -> artifactproxy.v1.SearchRequest
-	8,  // 24: artifactproxy.v1.ArchiveService.ListEntries:output_type -> artifactproxy.v1.ListEntriesResponse
-	11, // 25: artifactproxy.v1.ArchiveService.ReadEntry:output_type -> artifactproxy.v1.ReadEntryResponse
-	15, // 26: artifactproxy.v1.ArchiveService.ReadText:output_type -> artifactproxy.v1.ReadTextResponse
-	17, // 27: artifactproxy.v1.ArchiveService.Search:output_type -> artifactproxy.v1.SearchResponse
-	24, // [24:28] is the sub-list for method output_type
-	20, // [20:24] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	6,  // 2: artifactproxy.v1.ListEntriesRequest.source:type_name -> artifactproxy.v1.Source
+	8,  // 3: artifactproxy.v1.ListEntriesResponse.entries:type_name -> artifactproxy.v1.Entry
+	11, // 4: artifactproxy.v1.ListEntriesResponse.directories:type_name -> artifactproxy.v1.DirectoryTotal
+	29, // 5: artifactproxy.v1.ListEntriesResponse.skipped:type_name -> artifactproxy.v1.Skipped
+	28, // 6: artifactproxy.v1.ListEntriesResponse.caveats:type_name -> artifactproxy.v1.Caveat
+	6,  // 7: artifactproxy.v1.ReadEntryRequest.source:type_name -> artifactproxy.v1.Source
+	8,  // 8: artifactproxy.v1.ReadEntryResponse.entry:type_name -> artifactproxy.v1.Entry
+	6,  // 9: artifactproxy.v1.ReadEntriesRequest.source:type_name -> artifactproxy.v1.Source
+	16, // 10: artifactproxy.v1.ReadEntriesResponse.pieces:type_name -> artifactproxy.v1.Piece
+	8,  // 11: artifactproxy.v1.Piece.entry:type_name -> artifactproxy.v1.Entry
+	6,  // 12: artifactproxy.v1.ReadTextRequest.source:type_name -> artifactproxy.v1.Source
+	18, // 13: artifactproxy.v1.ReadTextRequest.lines:type_name -> artifactproxy.v1.LineRange
+	19, // 14: artifactproxy.v1.ReadTextRequest.tail:type_name -> artifactproxy.v1.Tail
+	6,  // 15: artifactproxy.v1.SearchRequest.source:type_name -> artifactproxy.v1.Source
+	1,  // 16: artifactproxy.v1.SearchRequest.output:type_name -> artifactproxy.v1.Output
+	24, // 17: artifactproxy.v1.SearchResponse.matches:type_name -> artifactproxy.v1.Match
+	27, // 18: artifactproxy.v1.SearchResponse.summary:type_name -> artifactproxy.v1.SearchSummary
+	23, // 19: artifactproxy.v1.SearchResponse.counts:type_name -> artifactproxy.v1.FileCount
+	25, // 20: artifactproxy.v1.Match.spans:type_name -> artifactproxy.v1.Span
+	26, // 21: artifactproxy.v1.Match.before:type_name -> artifactproxy.v1.Line
+	26, // 22: artifactproxy.v1.Match.after:type_name -> artifactproxy.v1.Line
+	29, // 23: artifactproxy.v1.SearchSummary.skipped:type_name -> artifactproxy.v1.Skipped
+	3,  // 24: artifactproxy.v1.SearchSummary.stop:type_name -> artifactproxy.v1.Stop
+	28, // 25: artifactproxy.v1.SearchSummary.caveats:type_name -> artifactproxy.v1.Caveat
+	2,  // 26: artifactproxy.v1.Caveat.kind:type_name -> artifactproxy.v1.CaveatKind
+	4,  // 27: artifactproxy.v1.Skipped.reason:type_name -> artifactproxy.v1.SkipReason
+	5,  // 28: artifactproxy.v1.Failure.reason:type_name -> artifactproxy.v1.Reason
+	9,  // 29: artifactproxy.v1.ArchiveService.ListEntries:input_type -> artifactproxy.v1.ListEntriesRequest
+	12, // 30: artifactproxy.v1.ArchiveService.ReadEntry:input_type -> artifactproxy.v1.ReadEntryRequest
+	14, // 31: artifactproxy.v1.ArchiveService.ReadEntries:input_type -> artifactproxy.v1.ReadEntriesRequest
+	17, // 32: artifactproxy.v1.ArchiveService.ReadText:input_type -> artifactproxy.v1.ReadTextRequest
+	21, // 33: artifactproxy.v1.ArchiveService.Search:input_type -> artifactproxy.v1.SearchRequest
+	10, // 34: artifactproxy.v1.ArchiveService.ListEntries:output_type -> artifactproxy.v1.ListEntriesResponse
+	13, // 35: artifactproxy.v1.ArchiveService.ReadEntry:output_type -> artifactproxy.v1.ReadEntryResponse
+	15, // 36: artifactproxy.v1.ArchiveService.ReadEntries:output_type -> artifactproxy.v1.ReadEntriesResponse
+	20, // 37: artifactproxy.v1.ArchiveService.ReadText:output_type -> artifactproxy.v1.ReadTextResponse
+	22, // 38: artifactproxy.v1.ArchiveService.Search:output_type -> artifactproxy.v1.SearchResponse
+	34, // [34:39] is the sub-list for method output_type
+	29, // [29:34] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_artifactproxy_v1_archive_proto_init() }
@@ -2288,19 +3132,20 @@ func file_artifactproxy_v1_archive_proto_init() {
 		return
 	}
 	file_artifactproxy_v1_archive_proto_msgTypes[6].OneofWrappers = []any{}
-	file_artifactproxy_v1_archive_proto_msgTypes[8].OneofWrappers = []any{
+	file_artifactproxy_v1_archive_proto_msgTypes[11].OneofWrappers = []any{
 		(*ReadTextRequest_ByteOffset)(nil),
 		(*ReadTextRequest_Lines)(nil),
 		(*ReadTextRequest_Tail)(nil),
 	}
-	file_artifactproxy_v1_archive_proto_msgTypes[11].OneofWrappers = []any{}
+	file_artifactproxy_v1_archive_proto_msgTypes[14].OneofWrappers = []any{}
+	file_artifactproxy_v1_archive_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_artifactproxy_v1_archive_proto_rawDesc), len(file_artifactproxy_v1_archive_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   20,
+			NumEnums:      6,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

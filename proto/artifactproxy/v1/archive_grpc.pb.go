@@ -21,6 +21,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	ArchiveService_ListEntries_FullMethodName = "/artifactproxy.v1.ArchiveService/ListEntries"
 	ArchiveService_ReadEntry_FullMethodName   = "/artifactproxy.v1.ArchiveService/ReadEntry"
+	ArchiveService_ReadEntries_FullMethodName = "/artifactproxy.v1.ArchiveService/ReadEntries"
 	ArchiveService_ReadText_FullMethodName    = "/artifactproxy.v1.ArchiveService/ReadText"
 	ArchiveService_Search_FullMethodName      = "/artifactproxy.v1.ArchiveService/Search"
 )
@@ -34,16 +35,23 @@ const (
 // On TCP every call needs the metadata "authorization: Bearer <secret>". A
 // failed call carries a Failure in its status details: branch on that, never on
 // the message. UNAVAILABLE means that the same call may succeed if repeated.
+//
+// Each caller gets a share of the service's memory and processors. A caller is
+// a connection, unless the metadata "x-caller" names one: a program that serves
+// several users should send a value for each.
 type ArchiveServiceClient interface {
 	// ListEntries returns one page of entries, sorted bytewise by path. It reads
-	// only the archive's central directory.
+	// only the archive's central directory, unless the glob opens inner archives.
 	ListEntries(ctx context.Context, in *ListEntriesRequest, opts ...grpc.CallOption) (*ListEntriesResponse, error)
 	// ReadEntry streams a range of one file exactly as it was archived. A read
 	// that covers the whole file is checked against its CRC before the last
 	// message is sent.
 	ReadEntry(ctx context.Context, in *ReadEntryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadEntryResponse], error)
-	// ReadText returns a window of a text file as UTF-8. A gzip file is read as
-	// its content. A binary file fails with REASON_BINARY.
+	// ReadEntries streams whole files exactly as they were archived, in the order
+	// in which they are stored. Neighbours share a request to storage.
+	ReadEntries(ctx context.Context, in *ReadEntriesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadEntriesResponse], error)
+	// ReadText returns a window of a text file as UTF-8. A gzip, zstd, xz or bzip2
+	// file is read as its content. A binary file fails with REASON_BINARY.
 	ReadText(ctx context.Context, in *ReadTextRequest, opts ...grpc.CallOption) (*ReadTextResponse, error)
 	// Search streams the matching lines of text files, in the order in which the
 	// files are stored.
@@ -87,6 +95,25 @@ func (c *archiveServiceClient) ReadEntry(ctx context.Context, in *ReadEntryReque
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ArchiveService_ReadEntryClient = grpc.ServerStreamingClient[ReadEntryResponse]
 
+func (c *archiveServiceClient) ReadEntries(ctx context.Context, in *ReadEntriesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ReadEntriesResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &ArchiveService_ServiceDesc.Streams[1], ArchiveService_ReadEntries_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ReadEntriesRequest, ReadEntriesResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ArchiveService_ReadEntriesClient = grpc.ServerStreamingClient[ReadEntriesResponse]
+
 func (c *archiveServiceClient) ReadText(ctx context.Context, in *ReadTextRequest, opts ...grpc.CallOption) (*ReadTextResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ReadTextResponse)
@@ -99,7 +126,7 @@ func (c *archiveServiceClient) ReadText(ctx context.Context, in *ReadTextRequest
 
 func (c *archiveServiceClient) Search(ctx context.Context, in *SearchRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SearchResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &ArchiveService_ServiceDesc.Streams[1], ArchiveService_Search_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &ArchiveService_ServiceDesc.Streams[2], ArchiveService_Search_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -125,16 +152,23 @@ type ArchiveService_SearchClient = grpc.ServerStreamingClient[SearchResponse]
 // On TCP every call needs the metadata "authorization: Bearer <secret>". A
 // failed call carries a Failure in its status details: branch on that, never on
 // the message. UNAVAILABLE means that the same call may succeed if repeated.
+//
+// Each caller gets a share of the service's memory and processors. A caller is
+// a connection, unless the metadata "x-caller" names one: a program that serves
+// several users should send a value for each.
 type ArchiveServiceServer interface {
 	// ListEntries returns one page of entries, sorted bytewise by path. It reads
-	// only the archive's central directory.
+	// only the archive's central directory, unless the glob opens inner archives.
 	ListEntries(context.Context, *ListEntriesRequest) (*ListEntriesResponse, error)
 	// ReadEntry streams a range of one file exactly as it was archived. A read
 	// that covers the whole file is checked against its CRC before the last
 	// message is sent.
 	ReadEntry(*ReadEntryRequest, grpc.ServerStreamingServer[ReadEntryResponse]) error
-	// ReadText returns a window of a text file as UTF-8. A gzip file is read as
-	// its content. A binary file fails with REASON_BINARY.
+	// ReadEntries streams whole files exactly as they were archived, in the order
+	// in which they are stored. Neighbours share a request to storage.
+	ReadEntries(*ReadEntriesRequest, grpc.ServerStreamingServer[ReadEntriesResponse]) error
+	// ReadText returns a window of a text file as UTF-8. A gzip, zstd, xz or bzip2
+	// file is read as its content. A binary file fails with REASON_BINARY.
 	ReadText(context.Context, *ReadTextRequest) (*ReadTextResponse, error)
 	// Search streams the matching lines of text files, in the order in which the
 	// files are stored.
@@ -154,6 +188,9 @@ func (UnimplementedArchiveServiceServer) ListEntries(context.Context, *ListEntri
 }
 func (UnimplementedArchiveServiceServer) ReadEntry(*ReadEntryRequest, grpc.ServerStreamingServer[ReadEntryResponse]) error {
 	return status.Error(codes.Unimplemented, "method ReadEntry not implemented")
+}
+func (UnimplementedArchiveServiceServer) ReadEntries(*ReadEntriesRequest, grpc.ServerStreamingServer[ReadEntriesResponse]) error {
+	return status.Error(codes.Unimplemented, "method ReadEntries not implemented")
 }
 func (UnimplementedArchiveServiceServer) ReadText(context.Context, *ReadTextRequest) (*ReadTextResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ReadText not implemented")
@@ -211,6 +248,17 @@ func _ArchiveService_ReadEntry_Handler(srv interface{}, stream grpc.ServerStream
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type ArchiveService_ReadEntryServer = grpc.ServerStreamingServer[ReadEntryResponse]
 
+func _ArchiveService_ReadEntries_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ReadEntriesRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(ArchiveServiceServer).ReadEntries(m, &grpc.GenericServerStream[ReadEntriesRequest, ReadEntriesResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type ArchiveService_ReadEntriesServer = grpc.ServerStreamingServer[ReadEntriesResponse]
+
 func _ArchiveService_ReadText_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ReadTextRequest)
 	if err := dec(in); err != nil {
@@ -260,6 +308,11 @@ var ArchiveService_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "ReadEntry",
 			Handler:       _ArchiveService_ReadEntry_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "ReadEntries",
+			Handler:       _ArchiveService_ReadEntries_Handler,
 			ServerStreams: true,
 		},
 		{
