@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,12 +18,15 @@ import (
 	"github.com/alecthomas/kong"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/listen"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/wiring"
 )
 
 const (
@@ -68,10 +70,15 @@ func (c *command) check() error {
 
 // run serves until ctx ends or, on stdio, the client leaves.
 func (c *command) run(ctx context.Context, logger *slog.Logger) error {
-	if err := cmp.Or(c.check(), c.TuneCollector()); err != nil {
+	if err := c.check(); err != nil {
 		return err
 	}
-	probes, err := c.OpenMetrics(logger)
+	pool, err := wiring.Pool(c.Limits)
+	if err != nil {
+		return err
+	}
+	budget.AddBallast(int64(c.MaxMemory))
+	probes, err := listen.OpenMetrics(c.Listen, logger)
 	if err != nil {
 		return err
 	}
@@ -82,7 +89,7 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	defer observer.Close()
 	context.AfterFunc(ctx, func() { observer.SetReady(false) })
 
-	config, err := c.connect(observer, logger)
+	config, err := c.connect(pool, observer, logger)
 	if err != nil {
 		return err
 	}
@@ -107,8 +114,8 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 }
 
 // connect prepares the clients of GitLab and the service. It makes no request.
-func (c *command) connect(observer *telemetry.Telemetry, logger *slog.Logger) (config tools.Config, err error) {
-	base, err := c.Transport()
+func (c *command) connect(pool *budget.Pool, observer *telemetry.Telemetry, logger *slog.Logger) (config tools.Config, err error) {
+	base, err := wiring.Transport(c.Trust)
 	if err != nil {
 		return config, err
 	}
@@ -120,8 +127,8 @@ func (c *command) connect(observer *telemetry.Telemetry, logger *slog.Logger) (c
 	if c.Listen.Listen != "" {
 		config.Users = authz.NewUsers(config.GitLab) // On stdio every call is the same person's.
 	}
-	config.Archives, err = c.Proxy.Client(flags.Embedded{
-		Limits: c.Limits, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger,
+	config.Archives, err = wiring.Client(c.Proxy, wiring.Embedded{
+		Limits: c.Limits, Pool: pool, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger,
 		ServerOptions: observer.ServerOptions(), Started: observer.Watch,
 	}, observer.DialOptions()...)
 	return config, err
@@ -133,7 +140,7 @@ func (c *command) serveHTTP(ctx context.Context, server *mcpserver.Server, gl *g
 	if err != nil {
 		return err
 	}
-	listener, tlsConfig, err := c.Open(logger)
+	listener, tlsConfig, err := listen.Open(c.Listen, logger)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/wiring"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
@@ -95,7 +96,7 @@ func (d *daemon) Write(p []byte) (int, error) {
 
 // dial connects as a front-end with the given flags would.
 func (d *daemon) dial(t *testing.T, args []string, opts ...grpc.DialOption) *client.Client {
-	c := must(parse[flags.Proxy](append(args, "--proxy", d.address)...).Client(flags.Embedded{}, opts...))
+	c := must(wiring.Client(*parse[flags.Proxy](append(args, "--proxy", d.address)...), wiring.Embedded{}, opts...))
 	t.Cleanup(func() { c.Close() })
 	return c
 }

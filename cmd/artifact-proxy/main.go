@@ -13,13 +13,16 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/cloud"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/grpcserver"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/listen"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/service"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store/filestore"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/wiring"
 )
 
 const (
@@ -60,10 +63,12 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 		return errors.New("on TCP every call needs a secret: set ARTIFACT_PROXY_TOKEN or ARTIFACT_PROXY_TOKEN_FILE, or listen on unix:PATH")
 	}
 
-	if err := c.TuneCollector(); err != nil {
+	pool, err := wiring.Pool(c.Limits)
+	if err != nil {
 		return err
 	}
-	probes, err := c.OpenMetrics(logger)
+	budget.AddBallast(int64(c.MaxMemory))
+	probes, err := listen.OpenMetrics(c.Listen, logger)
 	if err != nil {
 		return err
 	}
@@ -73,13 +78,13 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	}
 	defer observer.Close()
 
-	svc, err := c.newService(observer, logger)
+	svc, err := c.newService(pool, observer, logger)
 	if err != nil {
 		return err
 	}
 	observer.Watch(svc)
 
-	listener, tlsConfig, err := c.Open(logger)
+	listener, tlsConfig, err := listen.Open(c.Listen, logger)
 	if err != nil {
 		return err
 	}
@@ -90,16 +95,16 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	})
 }
 
-func (c *command) newService(observer *telemetry.Telemetry, logger *slog.Logger) (*service.Service, error) {
+func (c *command) newService(pool *budget.Pool, observer *telemetry.Telemetry, logger *slog.Logger) (*service.Service, error) {
 	allow, err := store.ParseAllowList(c.Allow)
 	if err != nil {
 		return nil, fmt.Errorf("--allow: %w", err)
 	}
-	transport, err := c.Transport()
+	transport, err := wiring.Transport(c.Trust)
 	if err != nil {
 		return nil, err
 	}
 	backends := c.Backends(observer.Transport(transport), allow)
 	backends["file"] = filestore.New(allow.Directories())
-	return c.Service(allow, backends, logger)
+	return wiring.Service(c.Limits, pool, allow, backends, logger), nil
 }

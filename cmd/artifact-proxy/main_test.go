@@ -64,7 +64,7 @@ func TestReadsOnlyBelowItsPrefixes(t *testing.T) {
 		t.Error(err)
 	}
 	err := read(t.Context(), t, c, "file://"+other+"/a.zip")
-	if failure, ok := errors.AsType[*client.Error](err); !ok || failure.GetReason() != client.SourceNotAllowed {
+	if failure, ok := errors.AsType[*client.Error](err); !ok || failure.GetReason() != pb.Reason_REASON_SOURCE_NOT_ALLOWED {
 		t.Errorf("error = %v, want a refusal", err)
 	}
 }

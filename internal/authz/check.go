@@ -130,16 +130,16 @@ func Download(ctx context.Context, client *gitlab.Client, cred gitlab.Credential
 func newGrant(client *gitlab.Client, cred gitlab.Credential, archive gitlab.Archive, jobID int64) *Grant {
 	route := client.ArchiveURL(archive.Project, jobID)
 	grant := &Grant{
-		source:  Source{URL: archive.SignedURL, Size: archive.Size},
-		job:     Job{ID: jobID, Project: archive.Project},
-		storage: SignedURL,
+		location: Location{URL: archive.SignedURL, Size: archive.Size},
+		job:      Job{ID: jobID, Project: archive.Project},
+		storage:  SignedURL,
 	}
 	if archive.SignedURL == "" {
-		grant.storage, grant.source.URL, grant.source.Metered = ServedByGitLab, route, true
-		grant.source.HeaderName, grant.source.HeaderValue = cred.Header()
+		grant.storage, grant.location.URL, grant.location.Metered = ServedByGitLab, route, true
+		grant.location.HeaderName, grant.location.HeaderValue = cred.Header()
 	}
 	// A job uploads its archive once, and a retry is a new job, so the route
 	// names bytes that never change.
-	grant.source.Version = route
+	grant.location.Version = route
 	return grant
 }

@@ -67,7 +67,7 @@ func wantError(t *testing.T, err, want error) {
 // wantReadable downloads the grant's source, and checks what the bucket saw.
 func wantReadable(t *testing.T, gl *fake.Server, grant *Grant) {
 	t.Helper()
-	source := grant.Source()
+	source := grant.Location()
 	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, source.URL, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -101,7 +101,7 @@ func TestOneRoundTrip(t *testing.T) {
 				if !met() || len(gl.Requests()) != 3 || gl.Bucket.BytesSent() > 1 {
 					t.Errorf("%s: together %t, %d requests, %d bytes", project, met(), len(gl.Requests()), gl.Bucket.BytesSent())
 				}
-				s := grant.Source()
+				s := grant.Location()
 				if s.Size != int64(len(archive)) || s.Version != gl.URL+"/api/v4/projects/42/jobs/7/artifacts" ||
 					s.Metered != served || (s.HeaderName != "") != served || (grant.Storage() == ServedByGitLab) != served {
 					t.Errorf("%s: source %+v, %s", project, s, grant.Storage())
@@ -242,7 +242,7 @@ func TestStorageFaultIsNoDenial(t *testing.T) {
 		wantError(t, err, gitlab.ErrStorage)
 	}
 	gl.Bucket.FailNext(1, bucket.Fault{IgnoreRange: true})
-	if size := check(t, c, "42").Source().Size; size != int64(len(archive)) {
+	if size := check(t, c, "42").Location().Size; size != int64(len(archive)) {
 		t.Errorf("size = %d from a store that ignores ranges", size)
 	}
 	gl.UpdateJob(7, func(j *fake.Job) { j.Storage, j.Lost = fake.Local, true })
@@ -254,8 +254,8 @@ func TestRenamedProject(t *testing.T) {
 	for _, storage := range storages {
 		gl, c := start(t, fake.Options{ExternalURL: "https://outside.invalid"}, storage)
 		grant := check(t, c, "old/app")
-		if !grant.Excludes("a.pem") || grant.Source().Version != check(t, c, "42").Source().Version {
-			t.Errorf("rules %q, version %q", grant.Rules(), grant.Source().Version)
+		if !grant.Excludes("a.pem") || grant.Location().Version != check(t, c, "42").Location().Version {
+			t.Errorf("rules %q, version %q", grant.Rules(), grant.Location().Version)
 		}
 		wantReadable(t, gl, grant)
 	}
@@ -265,7 +265,7 @@ func TestSignedURLIsUntouched(t *testing.T) {
 	gl, c := start(t, fake.Options{}, fake.Redirect)
 	signed := gl.Bucket.URL + "/a%2fb/./@c|d?z=%7e+1&a=b%3D;"
 	answerRoute(gl, "/artifacts", fake.Answer(302, "text/plain", "", "Location", signed))
-	if got := check(t, c, "42").Source().URL; got != signed {
+	if got := check(t, c, "42").Location().URL; got != signed {
 		t.Errorf("URL = %q, want %q", got, signed)
 	}
 }
@@ -275,7 +275,7 @@ func TestRenewChecksAgain(t *testing.T) {
 	grant := check(t, c, "group/app")
 	gl.Bucket.ExpireURLs()
 	fresh, err := grant.Renew(t.Context())
-	if err != nil || fresh.Source().Version != grant.Source().Version {
+	if err != nil || fresh.Location().Version != grant.Location().Version {
 		t.Fatalf("renewed as %+v, %v", fresh, err)
 	}
 	wantReadable(t, gl, fresh)
@@ -304,7 +304,7 @@ func TestDownload(t *testing.T) {
 					if err != nil || len(gl.Requests()) != requests {
 						t.Fatalf("%v in %s: %v after %d requests", cred, project, err, len(gl.Requests()))
 					}
-					s, sized := grant.Source(), storage != fake.Redirect
+					s, sized := grant.Location(), storage != fake.Redirect
 					if (s.Size == int64(len(archive))) != sized || s.Version == "" || grant.Excludes("a.pem") {
 						t.Errorf("source %+v, rules %q", s, grant.Rules())
 					}

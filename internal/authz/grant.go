@@ -10,12 +10,14 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/exclude"
 )
 
-// A Source says where an archive's bytes are. URL and HeaderValue are secrets.
-type Source struct {
+// A Location says where an archive's bytes are. URL and HeaderValue are secrets.
+type Location struct {
 	URL string
 	// HeaderName and HeaderValue are the credential to send with each request,
 	// set only when GitLab itself serves the bytes.
 	HeaderName, HeaderValue string
+	// ForwardedFor is the X-Forwarded-For header to send with them, if any.
+	ForwardedFor string
 	// Size is the archive's length in bytes, or 0 if unknown.
 	Size int64
 	// Version is set when the bytes never change, so they may be cached.
@@ -45,16 +47,16 @@ const (
 // A Grant is the permission to read one archive during one call. Its fields
 // are private so that only this package can make a usable one.
 type Grant struct {
-	source  Source
-	job     Job
-	storage Storage
-	rules   []string
-	matcher *exclude.Rules
-	renew   func(context.Context) (*Grant, error)
+	location Location
+	job      Job
+	storage  Storage
+	rules    []string
+	matcher  *exclude.Rules
+	renew    func(context.Context) (*Grant, error)
 }
 
-// Source returns where the archive is.
-func (g *Grant) Source() Source { return g.source }
+// Location returns where the archive is.
+func (g *Grant) Location() Location { return g.location }
 
 // Rules returns the project's AI exclusion rules, in order.
 func (g *Grant) Rules() []string { return g.rules }
@@ -79,7 +81,7 @@ func (g *Grant) Renew(ctx context.Context) (*Grant, error) {
 // Own grants a URL that a person named on their own command line. The store's
 // own access control is the only check, and no rules apply.
 func Own(url string) *Grant {
-	return &Grant{source: Source{URL: url}}
+	return &Grant{location: Location{URL: url}}
 }
 
 // OwnRedirect is [Own] for the URL that locate finds, and finds again when its
@@ -97,5 +99,5 @@ func OwnRedirect(ctx context.Context, locate func(context.Context) (string, erro
 // OwnUnchanging is [Own] for a service whose cache ends with the command. Its
 // calls then build on each other's work without asking storage again.
 func OwnUnchanging(url string) *Grant {
-	return &Grant{source: Source{URL: url, Version: "for this command"}}
+	return &Grant{location: Location{URL: url, Version: "for this command"}}
 }

@@ -1,4 +1,5 @@
-package flags
+// Package certs reads PEM certificates and keys from files.
+package certs
 
 import (
 	"crypto/tls"
@@ -9,8 +10,8 @@ import (
 	"time"
 )
 
-// addCertificates adds the PEM certificates in the file at path to pool.
-func addCertificates(pool *x509.CertPool, path string) error {
+// AddTo adds the PEM certificates in the file at path to pool.
+func AddTo(pool *x509.CertPool, path string) error {
 	pem, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -21,9 +22,9 @@ func addCertificates(pool *x509.CertPool, path string) error {
 	return nil
 }
 
-// A keyPair follows a certificate and key on disk, so that renewing them needs
+// A KeyPair follows a certificate and key on disk, so that renewing them needs
 // no restart. It is safe for concurrent use.
-type keyPair struct {
+type KeyPair struct {
 	certPath, keyPath string
 
 	mu       sync.Mutex
@@ -31,28 +32,28 @@ type keyPair struct {
 	modified time.Time // Of the certificate's file, when loaded.
 }
 
-// loadKeyPair reads the files of the flags PREFIX-cert and PREFIX-key.
-func loadKeyPair(prefix, certPath, keyPath string) (*keyPair, error) {
+// LoadKeyPair reads the files of the flags PREFIX-cert and PREFIX-key.
+func LoadKeyPair(prefix, certPath, keyPath string) (*KeyPair, error) {
 	if certPath == "" || keyPath == "" {
 		return nil, fmt.Errorf("%s-cert and %[1]s-key are both needed", prefix)
 	}
-	pair := &keyPair{certPath: certPath, keyPath: keyPath}
+	pair := &KeyPair{certPath: certPath, keyPath: keyPath}
 	if err := pair.refresh(); err != nil {
 		return nil, fmt.Errorf("%s-cert and %[1]s-key: %w", prefix, err)
 	}
 	return pair, nil
 }
 
-// current returns the last pair that was whole: in the middle of a renewal, one
+// Current returns the last pair that was whole: in the middle of a renewal, one
 // file is new and the other is not.
-func (p *keyPair) current() *tls.Certificate {
+func (p *KeyPair) Current() *tls.Certificate {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	_ = p.refresh()
 	return p.loaded
 }
 
-func (p *keyPair) refresh() error {
+func (p *KeyPair) refresh() error {
 	info, err := os.Stat(p.certPath)
 	if err != nil || p.loaded != nil && info.ModTime().Equal(p.modified) {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // maxSuggestions is how many near paths are worth reading at a prompt.
@@ -39,17 +40,17 @@ func (a *archive) explain(err error) error {
 		return advise(err, "check --proxy and its TLS settings, and that artifact-proxy listens there; without --proxy no service is needed")
 	case failure.Unauthenticated():
 		return advise(err, "set ARTIFACT_PROXY_TOKEN to the secret with which artifact-proxy was started")
-	case reason == client.SourceNotAllowed && a.proxied:
+	case reason == pb.Reason_REASON_SOURCE_NOT_ALLOWED && a.proxied:
 		return advise(err, "start artifact-proxy with --allow %s", allowPrefix(a.grant))
-	case reason == client.SourceUnavailable:
+	case reason == pb.Reason_REASON_SOURCE_UNAVAILABLE:
 		return advise(err, "check DNS, firewalls and HTTPS_PROXY between the service and storage")
-	case reason == client.SourceRedirected:
+	case reason == pb.Reason_REASON_SOURCE_REDIRECTED:
 		return advise(err, "have GitLab name storage by its final address, or add the redirect's target to artifact-proxy's --allow")
-	case reason == client.SourceDenied && a.grant.Storage() == authz.SignedURL:
+	case reason == pb.Reason_REASON_SOURCE_DENIED && a.grant.Storage() == authz.SignedURL:
 		return advise(err, "storage refused a URL that GitLab had just signed; check GitLab's object storage keys and clock, and the bucket's policy")
-	case reason == client.Binary:
+	case reason == pb.Reason_REASON_BINARY:
 		return advise(err, "without --tail and --lines, cat gives its bytes")
-	case reason == client.EntryNotFound && len(near) > 0:
+	case reason == pb.Reason_REASON_ENTRY_NOT_FOUND && len(near) > 0:
 		return advise(err, "nearest paths: %s", strings.Join(near[:min(len(near), maxSuggestions)], ", "))
 	}
 	return err
@@ -66,7 +67,7 @@ var (
 // allowPrefix returns the narrowest --allow prefix that covers grant's archive
 // and, for a job, those of all other jobs.
 func allowPrefix(grant *authz.Grant) string {
-	u, err := url.Parse(grant.Source().URL)
+	u, err := url.Parse(grant.Location().URL)
 	if err != nil {
 		return "PREFIX"
 	}

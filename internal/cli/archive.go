@@ -6,6 +6,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // An archive is a source that has been granted, and the service that reads it.
@@ -42,8 +43,8 @@ func (a *archive) close() { a.client.Close() }
 // turns out to redirect. Asking first would cost every other URL a round trip.
 func (a *archive) call(ctx context.Context, rpc func() error) error {
 	err := rpc()
-	if failedFor(err, client.SourceRedirected) && a.redirectable {
-		start := a.grant.Source().URL
+	if failedFor(err, pb.Reason_REASON_SOURCE_REDIRECTED) && a.redirectable {
+		start := a.grant.Location().URL
 		a.grant, err = authz.OwnRedirect(ctx, func(ctx context.Context) (string, error) { return followRedirects(ctx, a.transport, start) })
 		if err != nil {
 			return err
@@ -54,7 +55,7 @@ func (a *archive) call(ctx context.Context, rpc func() error) error {
 	return a.explain(err)
 }
 
-func (a *archive) list(ctx context.Context, q client.ListQuery) (page *client.Listing, err error) {
+func (a *archive) list(ctx context.Context, q client.ListQuery) (page *pb.ListEntriesResponse, err error) {
 	err = a.call(ctx, func() (err error) {
 		page, err = a.client.List(ctx, a.grant, q)
 		return err
@@ -62,7 +63,7 @@ func (a *archive) list(ctx context.Context, q client.ListQuery) (page *client.Li
 	return page, err
 }
 
-func failedFor(err error, reason client.Reason) bool {
+func failedFor(err error, reason pb.Reason) bool {
 	failure, ok := errors.AsType[*client.Error](err)
 	return ok && failure.GetReason() == reason
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 type catCommand struct {
@@ -80,7 +81,7 @@ func (c *catCommand) writeBytes(ctx context.Context, w io.Writer, a *archive, pa
 	if c.Length != nil {
 		most = *c.Length
 	}
-	query.Start = func(entry *client.Entry) error {
+	query.Start = func(entry *pb.Entry) error {
 		a.redirectable = false
 		expect(min(most, entry.GetSize()-query.Offset))
 		return nil

@@ -13,6 +13,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 type checkCommand struct {
@@ -139,16 +140,16 @@ func (c *checkup) reachService(ctx context.Context) (_ string, err error) {
 	if !c.archive.proxied {
 		return "runs inside this command; --proxy checks an artifact-proxy", nil
 	}
-	if _, err := c.archive.client.List(ctx, authz.Own(""), client.ListQuery{}); err != nil && !failedFor(err, client.InvalidRequest) {
+	if _, err := c.archive.client.List(ctx, authz.Own(""), client.ListQuery{}); err != nil && !failedFor(err, pb.Reason_REASON_INVALID_REQUEST) {
 		return "", c.archive.explain(err)
 	}
 	return "artifact-proxy answers, and lets this client in", nil
 }
 
 func (c *checkup) tryAllowList(ctx context.Context) (string, error) {
-	var page *client.Listing
+	var page *pb.ListEntriesResponse
 	page, c.readErr = c.archive.list(ctx, client.ListQuery{Limit: 1})
-	if failedFor(c.readErr, client.SourceNotAllowed) {
+	if failedFor(c.readErr, pb.Reason_REASON_SOURCE_NOT_ALLOWED) {
 		return "", c.readErr
 	}
 	finding := "the service accepts the archive's URL"
@@ -162,7 +163,7 @@ func (c *checkup) tryAllowList(ctx context.Context) (string, error) {
 // from a server that ignores ranges.
 func (c *checkup) tryRanges(ctx context.Context) (string, error) {
 	const mend = "have storage, and every proxy or CDN before it, pass on the Range header and leave the body uncompressed"
-	if failedFor(c.readErr, client.SourceUnusable) {
+	if failedFor(c.readErr, pb.Reason_REASON_SOURCE_UNUSABLE) {
 		return "", advise(c.readErr, mend+"; for a private certificate authority, set GITLAB_CA_CERT_PATH for the service")
 	}
 	if c.readErr != nil {
@@ -184,7 +185,7 @@ func (c *checkup) tryRanges(ctx context.Context) (string, error) {
 func (c *checkup) fetchSecondByte(ctx context.Context) (*store.Reply, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	src := c.grant.Source()
+	src := c.grant.Location()
 	u, err := url.Parse(src.URL)
 	if err != nil {
 		return nil, err

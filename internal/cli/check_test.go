@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/flagstest"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/grpcserver"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/service"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
@@ -104,7 +105,7 @@ func TestCheckStopsAtFault(t *testing.T) {
 func TestAllowPrefixOfSignedURLs(t *testing.T) {
 	gl := startGitLab(t, fakegitlab.Options{}, fakegitlab.Redirect)
 	signIn(t, gl)
-	s, err := newSession(settings{}, Output{}, Output{})
+	s, err := newSession(settings{Limits: flagstest.Parse(t).Limits}, Output{}, Output{})
 	must(t, err)
 	job, err := s.findJob(gl.JobURL(jobID))
 	must(t, err)

@@ -10,6 +10,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // maxExamples is how many skipped files are named for each reason.
@@ -71,10 +72,10 @@ func (c *grepCommand) Run(ctx context.Context, s *session) error {
 
 	var (
 		matched bool
-		skipped []*client.Skipped
+		skipped []*pb.Skipped
 	)
 	err = a.call(ctx, func() (err error) {
-		skipped, err = a.client.SearchAll(ctx, a.grant, query, func(matches []*client.Match) error {
+		skipped, err = a.client.SearchAll(ctx, a.grant, query, func(matches []*pb.Match) error {
 			a.redirectable = false
 			for _, match := range matches {
 				matched = true
@@ -111,7 +112,7 @@ func (a *archive) requireFiles(ctx context.Context, glob string) error {
 	if err != nil {
 		return err
 	}
-	isFile := func(entry *client.Entry) bool { return entry.GetType() != client.Directory }
+	isFile := func(entry *pb.Entry) bool { return entry.GetType() != pb.EntryType_ENTRY_TYPE_DIRECTORY }
 	if page.GetNextCursor() == "" && !slices.ContainsFunc(page.GetEntries(), isFile) {
 		return noMatch(glob)
 	}
@@ -119,8 +120,8 @@ func (a *archive) requireFiles(ctx context.Context, glob string) error {
 }
 
 // reportSkipped says what was not searched, and returns whether any was corrupt.
-func reportSkipped(stderr Output, skipped []*client.Skipped) (corrupt bool) {
-	files, examples := map[client.SkipReason]int64{}, map[client.SkipReason][]string{}
+func reportSkipped(stderr Output, skipped []*pb.Skipped) (corrupt bool) {
+	files, examples := map[pb.SkipReason]int64{}, map[pb.SkipReason][]string{}
 	for _, s := range skipped {
 		files[s.GetReason()] += s.GetFiles()
 		examples[s.GetReason()] = append(examples[s.GetReason()], s.GetExamples()...)
@@ -132,18 +133,18 @@ func reportSkipped(stderr Output, skipped []*client.Skipped) (corrupt bool) {
 		}
 		stderr.note("%s %s: %s", count(files[reason], "file", "files"), skipText(reason), strings.Join(named, ", "))
 	}
-	return files[client.SkipCorrupt] > 0
+	return files[pb.SkipReason_SKIP_REASON_CORRUPT] > 0
 }
 
-func skipText(reason client.SkipReason) string {
+func skipText(reason pb.SkipReason) string {
 	switch reason {
-	case client.SkipBinary:
+	case pb.SkipReason_SKIP_REASON_BINARY:
 		return "not searched (binary)"
-	case client.SkipUnsupported:
+	case pb.SkipReason_SKIP_REASON_UNSUPPORTED:
 		return "not searched (symlink, encrypted, unsafe or repeated name, or unknown compression)"
-	case client.SkipCorrupt:
+	case pb.SkipReason_SKIP_REASON_CORRUPT:
 		return "not fully searched (corrupt)"
-	case client.SkipLongLine:
+	case pb.SkipReason_SKIP_REASON_LONG_LINE:
 		return "searched in pieces (a line over 8 MiB, where a very long match may be missed)"
 	default:
 		return "not searched"

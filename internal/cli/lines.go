@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // A lineRange is the lines from first to last, inclusive and counted from 1.
@@ -102,7 +103,7 @@ func firstLines(text string, n int64) (string, int64) {
 }
 
 // write writes text, which is part of window.
-func (t *textReader) write(w io.Writer, window *client.Text, text string) error {
+func (t *textReader) write(w io.Writer, window *pb.ReadTextResponse, text string) error {
 	t.replaced = t.replaced || window.GetInvalidBytes() > 0 && strings.ContainsRune(text, utf8.RuneError)
 	_, err := io.WriteString(w, text)
 	return err
@@ -110,11 +111,11 @@ func (t *textReader) write(w io.Writer, window *client.Text, text string) error 
 
 // read returns one window. It repeats a read that stops at one of the service's
 // limits for as long as each gets further.
-func (t *textReader) read(ctx context.Context, query client.TextQuery) (*client.Text, error) {
+func (t *textReader) read(ctx context.Context, query client.TextQuery) (*pb.ReadTextResponse, error) {
 	query.Path = t.path
 	var reached int64
 	for {
-		var window *client.Text
+		var window *pb.ReadTextResponse
 		err := t.call(ctx, func() (err error) {
 			window, err = t.client.ReadText(ctx, t.grant, query)
 			return err

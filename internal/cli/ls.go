@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // listPage is the most entries that the service sends at once.
@@ -68,10 +69,10 @@ func (c *lsCommand) Run(ctx context.Context, s *session) error {
 	}
 }
 
-func writeEntry(out Output, entry *client.Entry) error {
+func writeEntry(out Output, entry *pb.Entry) error {
 	var remark string
 	switch {
-	case entry.GetType() == client.Symlink:
+	case entry.GetType() == pb.EntryType_ENTRY_TYPE_SYMLINK:
 		remark = "  [symlink]"
 	case entry.GetUnreadable() != "":
 		remark = "  [unreadable: " + entry.GetUnreadable() + "]"
@@ -89,7 +90,7 @@ type entryJSON struct {
 	Unreadable     string `json:"unreadable,omitempty"`
 }
 
-func writeEntryJSON(out Output, entry *client.Entry) error {
+func writeEntryJSON(out Output, entry *pb.Entry) error {
 	var line strings.Builder
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)

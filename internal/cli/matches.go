@@ -5,7 +5,7 @@ import (
 	"math"
 	"strconv"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // A style is one of GNU grep's default colours.
@@ -38,7 +38,7 @@ type matchPrinter struct {
 	path string
 	line int64
 	// after waits for the next match, which may be one of its lines.
-	after []*client.Line
+	after []*pb.Line
 }
 
 func newMatchPrinter(stdout Output) *matchPrinter {
@@ -53,12 +53,12 @@ func (p *matchPrinter) finish() error {
 	return p.flush()
 }
 
-func (p *matchPrinter) printPath(match *client.Match) {
+func (p *matchPrinter) printPath(match *pb.Match) {
 	p.print(pathStyle, match.GetPath())
 	p.endLine()
 }
 
-func (p *matchPrinter) printMatch(match *client.Match) {
+func (p *matchPrinter) printMatch(match *pb.Match) {
 	path, line, text := match.GetPath(), match.GetLine(), match.GetText()
 	if path == p.path {
 		p.printContext(path, p.after, line)
@@ -85,7 +85,7 @@ func (p *matchPrinter) printMatch(match *client.Match) {
 }
 
 // printContext prints those of lines that are new and come before the line end.
-func (p *matchPrinter) printContext(path string, lines []*client.Line, end int64) {
+func (p *matchPrinter) printContext(path string, lines []*pb.Line, end int64) {
 	for _, line := range lines {
 		if n := line.GetNumber(); n < end && (path != p.path || n > p.line) {
 			p.startLine(path, n, "-")

@@ -4,10 +4,12 @@ import (
 	"net/http"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/cloud"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/wiring"
 )
 
 // settings holds the flags that every command takes.
@@ -23,12 +25,17 @@ type session struct {
 	settings       settings
 	stdout, stderr Output
 	transport      *http.Transport
+	pool           *budget.Pool
 	// token is GITLAB_TOKEN.
 	token gitlab.Credential
 }
 
 func newSession(settings settings, stdout, stderr Output) (*session, error) {
-	transport, err := settings.GitLab.Transport()
+	transport, err := wiring.Transport(settings.GitLab.Trust)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := wiring.Pool(settings.Limits)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +43,7 @@ func newSession(settings settings, stdout, stderr Output) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{settings: settings, stdout: stdout, stderr: stderr, transport: transport, token: token}, nil
+	return &session{settings: settings, stdout: stdout, stderr: stderr, transport: transport, pool: pool, token: token}, nil
 }
 
 // isProxied is never true of a path, which on a proxy's machine may name another file.
@@ -49,7 +56,7 @@ func (s *session) connect(src source, grant *authz.Grant) (*archive, error) {
 	if src.path != "" {
 		proxy, backends["file"] = flags.Proxy{}, localFile(src.path)
 	}
-	service, err := proxy.Client(flags.Embedded{Limits: s.settings.Limits, Backends: backends})
+	service, err := wiring.Client(proxy, wiring.Embedded{Limits: s.settings.Limits, Pool: s.pool, Backends: backends})
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func (c *Client) Close() error {
 
 // address returns the context and source with which to call for grant's archive.
 func address(ctx context.Context, grant *authz.Grant) (context.Context, *pb.Source) {
-	src := grant.Source()
+	src := grant.Location()
 	source := &pb.Source{Url: src.URL, Size: src.Size, Version: src.Version, Metered: src.Metered}
 	if src.HeaderName != "" {
 		source.Credential = &pb.Credential{Header: src.HeaderName, Value: src.HeaderValue}

@@ -19,7 +19,7 @@ type CopyQuery struct {
 	Length *int64
 	// Start, if set, is called once before any byte is written. Its error ends
 	// the copy.
-	Start func(*Entry) error
+	Start func(*pb.Entry) error
 }
 
 // Copy writes bytes of a file in grant's archive to w, in constant memory. A
@@ -28,7 +28,7 @@ func (c *Client) Copy(ctx context.Context, w io.Writer, grant *authz.Grant, q Co
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
-		entry  *Entry
+		entry  *pb.Entry
 		copied int64
 	)
 	return retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (progressed bool, _ error) {
@@ -50,7 +50,7 @@ func (c *Client) Copy(ctx context.Context, w io.Writer, grant *authz.Grant, q Co
 					}
 				}
 			case !proto.Equal(got, entry):
-				return &Error{Failure: &pb.Failure{Reason: SourceChanged}, message: "the archive was replaced while being read"}
+				return &Error{Failure: &pb.Failure{Reason: pb.Reason_REASON_SOURCE_CHANGED}, message: "the archive was replaced while being read"}
 			}
 			n, err := w.Write(piece.GetData())
 			copied += int64(n)

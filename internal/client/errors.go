@@ -9,29 +9,6 @@ import (
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-// A Reason classifies an [Error]. The API's definition describes each.
-type Reason = pb.Reason
-
-// The reasons for which the service fails a call.
-const (
-	InvalidRequest    = pb.Reason_REASON_INVALID_REQUEST
-	SourceNotAllowed  = pb.Reason_REASON_SOURCE_NOT_ALLOWED
-	SourceNotFound    = pb.Reason_REASON_SOURCE_NOT_FOUND
-	SourceDenied      = pb.Reason_REASON_SOURCE_DENIED
-	SourceChanged     = pb.Reason_REASON_SOURCE_CHANGED
-	SourceUnavailable = pb.Reason_REASON_SOURCE_UNAVAILABLE
-	SourceUnusable    = pb.Reason_REASON_SOURCE_UNUSABLE
-	SourceRedirected  = pb.Reason_REASON_SOURCE_REDIRECTED
-	Corrupt           = pb.Reason_REASON_CORRUPT
-	EntryNotFound     = pb.Reason_REASON_ENTRY_NOT_FOUND
-	NotAFile          = pb.Reason_REASON_NOT_A_FILE
-	Unsupported       = pb.Reason_REASON_UNSUPPORTED
-	Excluded          = pb.Reason_REASON_EXCLUDED
-	Binary            = pb.Reason_REASON_BINARY
-	Limit             = pb.Reason_REASON_LIMIT
-	Overloaded        = pb.Reason_REASON_OVERLOADED
-)
-
 // An Error is a call that the service failed or never got. Its message names
 // the cause and holds no secret. Any other error of this package is the
 // context's, the caller's own, or from renewing the Grant.

@@ -7,20 +7,6 @@ import (
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-type (
-	// A Listing is a page of entries.
-	Listing = pb.ListEntriesResponse
-	// An Entry describes one member of an archive.
-	Entry = pb.Entry
-)
-
-// The types of an [Entry].
-const (
-	File      = pb.EntryType_ENTRY_TYPE_FILE
-	Directory = pb.EntryType_ENTRY_TYPE_DIRECTORY
-	Symlink   = pb.EntryType_ENTRY_TYPE_SYMLINK
-)
-
 // A ListQuery holds the like-named fields of a ListEntriesRequest.
 type ListQuery struct {
 	Glob, Cursor     string
@@ -28,7 +14,7 @@ type ListQuery struct {
 }
 
 // List returns one page of the entries of grant's archive.
-func (c *Client) List(ctx context.Context, grant *authz.Grant, q ListQuery) (listing *Listing, err error) {
+func (c *Client) List(ctx context.Context, grant *authz.Grant, q ListQuery) (listing *pb.ListEntriesResponse, err error) {
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (_ bool, err error) {
 		listing, err = c.rpc.ListEntries(ctx, &pb.ListEntriesRequest{
 			Source: source, ExclusionRules: rules, Glob: q.Glob, Cursor: q.Cursor, Limit: q.Limit, PageBytes: q.PageBytes,

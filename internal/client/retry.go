@@ -38,7 +38,7 @@ func retry(ctx context.Context, grant *authz.Grant, try attempt) error {
 			renewed, awaySince = false, time.Time{}
 		}
 		switch reason := failure.GetReason(); {
-		case (reason == SourceDenied || reason == SourceRedirected) && !renewed:
+		case (reason == pb.Reason_REASON_SOURCE_DENIED || reason == pb.Reason_REASON_SOURCE_REDIRECTED) && !renewed:
 			fresh, err := grant.Renew(ctx)
 			if err != nil {
 				return err

@@ -8,36 +8,6 @@ import (
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-type (
-	// A SearchResult holds matches, what was searched and skipped, and the cursor.
-	SearchResult = pb.SearchResponse
-	// A Match is one matching line.
-	Match = pb.Match
-	// A Line is a line of context.
-	Line = pb.Line
-	// Skipped counts the files that a search passed over for one reason.
-	Skipped = pb.Skipped
-	// A SkipReason says why a file was not searched, or not all of it.
-	SkipReason = pb.SkipReason
-)
-
-// Why a search ended.
-const (
-	StopComplete  = pb.Stop_STOP_COMPLETE
-	StopPageFull  = pb.Stop_STOP_PAGE_FULL
-	StopByteLimit = pb.Stop_STOP_BYTE_LIMIT
-	StopTimeLimit = pb.Stop_STOP_TIME_LIMIT
-)
-
-// Why a file was skipped.
-const (
-	SkipBinary      = pb.SkipReason_SKIP_REASON_BINARY
-	SkipExcluded    = pb.SkipReason_SKIP_REASON_EXCLUDED
-	SkipUnsupported = pb.SkipReason_SKIP_REASON_UNSUPPORTED
-	SkipCorrupt     = pb.SkipReason_SKIP_REASON_CORRUPT
-	SkipLongLine    = pb.SkipReason_SKIP_REASON_LONG_LINE
-)
-
 // A SearchQuery holds the like-named fields of a SearchRequest.
 type SearchQuery struct {
 	Pattern, Glob                       string
@@ -52,10 +22,10 @@ type Page struct {
 }
 
 // SearchPage returns one page of matches in grant's archive.
-func (c *Client) SearchPage(ctx context.Context, grant *authz.Grant, q SearchQuery, page Page) (result *SearchResult, err error) {
+func (c *Client) SearchPage(ctx context.Context, grant *authz.Grant, q SearchQuery, page Page) (result *pb.SearchResponse, err error) {
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (bool, error) {
 		result = nil
-		return false, c.search(ctx, q.request(source, rules, page), func(next *SearchResult) error {
+		return false, c.search(ctx, q.request(source, rules, page), func(next *pb.SearchResponse) error {
 			next.Matches = append(result.GetMatches(), next.GetMatches()...)
 			result = next
 			return nil
@@ -67,20 +37,20 @@ func (c *Client) SearchPage(ctx context.Context, grant *authz.Grant, q SearchQue
 // SearchAll hands every match in grant's archive to handle, in order, going on
 // past the service's limits and broken streams. It returns what was skipped;
 // a reason may stand more than once.
-func (c *Client) SearchAll(ctx context.Context, grant *authz.Grant, q SearchQuery, handle func([]*Match) error) (skipped []*Skipped, err error) {
+func (c *Client) SearchAll(ctx context.Context, grant *authz.Grant, q SearchQuery, handle func([]*pb.Match) error) (skipped []*pb.Skipped, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var page Page
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (progressed bool, _ error) {
 		for reached := int64(0); ; {
 			var summary *pb.SearchSummary
-			err := c.search(ctx, q.request(source, rules, page), func(next *SearchResult) error {
+			err := c.search(ctx, q.request(source, rules, page), func(next *pb.SearchResponse) error {
 				progressed = progressed || next.GetNextCursor() != page.Cursor
 				page.Cursor, summary = next.GetNextCursor(), next.GetSummary()
 				return handle(next.GetMatches())
 			})
 			skipped = append(skipped, summary.GetSkipped()...)
-			if summary.GetStop() == StopComplete {
+			if summary.GetStop() == pb.Stop_STOP_COMPLETE {
 				return progressed, nil
 			}
 			// With a cold cache, even getting to the cursor can take several calls.
@@ -94,7 +64,7 @@ func (c *Client) SearchAll(ctx context.Context, grant *authz.Grant, q SearchQuer
 	return skipped, err
 }
 
-func (c *Client) search(ctx context.Context, req *pb.SearchRequest, handle func(*SearchResult) error) error {
+func (c *Client) search(ctx context.Context, req *pb.SearchRequest, handle func(*pb.SearchResponse) error) error {
 	stream, err := c.rpc.Search(ctx, req)
 	if err != nil {
 		return err

@@ -7,9 +7,6 @@ import (
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-// A Text is a window of a text file.
-type Text = pb.ReadTextResponse
-
 // A TextQuery selects a window: by TailLines if that is set, else by StartLine
 // if that is, else by ByteOffset.
 type TextQuery struct {
@@ -23,7 +20,7 @@ type TextQuery struct {
 }
 
 // ReadText returns a window of a text file in grant's archive.
-func (c *Client) ReadText(ctx context.Context, grant *authz.Grant, q TextQuery) (text *Text, err error) {
+func (c *Client) ReadText(ctx context.Context, grant *authz.Grant, q TextQuery) (text *pb.ReadTextResponse, err error) {
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (_ bool, err error) {
 		req := &pb.ReadTextRequest{Source: source, ExclusionRules: rules, Path: q.Path, ByteLimit: q.ByteLimit}
 		switch {

@@ -1,7 +1,5 @@
 // Package flags declares the flags and variables that the commands share, as
-// structs for kong to embed, and turns each group into what it configures.
-//
-// A parser needs [Options]. Values are checked by the method that uses them.
+// structs for kong to embed. A parser needs [Options].
 package flags
 
 import (

@@ -2,7 +2,6 @@ package flags
 
 import (
 	"fmt"
-	"log/slog"
 	"strconv"
 	"time"
 
@@ -41,22 +40,8 @@ func limitDefaults() kong.Vars {
 	}
 }
 
-// Service returns a service that keeps to l. Unless GOMEMLIMIT is set, it also
-// sets the process's soft memory limit.
-func (l Limits) Service(allow store.AllowList, backends map[string]store.Backend, logger *slog.Logger) (*service.Service, error) {
-	limits, err := l.checked()
-	if err != nil {
-		return nil, err
-	}
-	l.limitHeap()
-	return service.New(service.Config{
-		Store:  store.Config{Allow: allow, Backends: backends, StallTimeout: l.StallTimeout},
-		Limits: limits,
-		Logger: logger,
-	}), nil
-}
-
-func (l Limits) checked() (service.Limits, error) {
+// Check reports the first flag whose value is out of range.
+func (l Limits) Check() error {
 	for _, rule := range []struct {
 		holds      bool
 		flag, must string
@@ -73,18 +58,8 @@ func (l Limits) checked() (service.Limits, error) {
 		{l.StallTimeout > 0, "stall-timeout", "above 0"},
 	} {
 		if !rule.holds {
-			return service.Limits{}, fmt.Errorf("--%s must be %s", rule.flag, rule.must)
+			return fmt.Errorf("--%s must be %s", rule.flag, rule.must)
 		}
 	}
-	return service.Limits{
-		Memory:         int64(l.MaxMemory),
-		Checkpoints:    int64(l.MaxCheckpointBytes),
-		Entries:        l.MaxEntries,
-		DirectoryBytes: int64(l.MaxDirectoryBytes),
-		Inflate:        int64(l.MaxInflateBytes),
-		CallTime:       l.MaxCallTime,
-		InnerDepth:     l.MaxInnerDepth,
-		Searches:       l.MaxSearches,
-		Wait:           l.MaxWait,
-	}, nil
+	return nil
 }

@@ -1,4 +1,4 @@
-package flags
+package listen
 
 import (
 	"errors"
@@ -6,28 +6,13 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 )
 
-// A FileMode is permission bits, written in octal.
-type FileMode fs.FileMode
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (m *FileMode) UnmarshalText(text []byte) error {
-	const permissionBits = 9
-	bits, err := strconv.ParseUint(string(text), 8, permissionBits)
-	if err != nil {
-		return fmt.Errorf("%q is not an octal mode such as 0660", text)
-	}
-	*m = FileMode(bits)
-	return nil
-}
-
 // listenUnix makes a socket that is never open to more users than mode says.
 // Closing the listener removes it.
-func listenUnix(path string, mode FileMode) (net.Listener, error) {
+func listenUnix(path string, mode fs.FileMode) (net.Listener, error) {
 	if path == "" || strings.HasPrefix(path, "@") {
 		return nil, errors.New("unix: needs the path of a file; an abstract socket has no permissions")
 	}
@@ -40,7 +25,7 @@ func listenUnix(path string, mode FileMode) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Chmod(path, fs.FileMode(mode)); err != nil {
+	if err := os.Chmod(path, mode); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

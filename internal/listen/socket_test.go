@@ -1,6 +1,6 @@
 //go:build unix
 
-package flags
+package listen
 
 import (
 	"io"
@@ -9,14 +9,16 @@ import (
 	"os"
 	"syscall"
 	"testing"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/flagstest"
 )
 
 func TestSocketMode(t *testing.T) {
 	t.Chdir(t.TempDir())
 	defer syscall.Umask(syscall.Umask(0))
 	for want, args := range map[fs.FileMode][]string{0o600: nil, 0o660: {"--socket-mode=660"}} {
-		parsed := parse(t, append(args, "--listen=unix:a.sock")...)
-		listener, _, err := parsed.Open(parsed.Logger(io.Discard))
+		parsed := flagstest.Parse(t, append(args, "--listen=unix:a.sock")...)
+		listener, _, err := Open(parsed.Listen, parsed.Logger(io.Discard))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,7 +42,7 @@ func TestOnlyAStaleSocketIsReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err = listenUnix("a.sock", 0o600)
-	wantError(t, err, "in use")
+	flagstest.WantError(t, err, "in use")
 
 	first.SetUnlinkOnClose(false) // As if killed.
 	first.Close()

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package flags
+package listen
 
 // hideNewFiles does nothing where a file takes its directory's permissions.
 func hideNewFiles() (restore func()) { return func() {} }

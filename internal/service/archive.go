@@ -48,7 +48,7 @@ func digest(parts ...string) string {
 // which both tests the caller's credentials and tells which bytes are there now.
 func (c *call) openArchive(ctx context.Context) (*archive, error) {
 	src := c.source
-	object, err := c.store.Open(store.Source{
+	object, err := c.store.Open(store.Address{
 		URL: src.GetUrl(), Size: src.GetSize(), Metered: src.GetMetered(),
 		Credential: store.Credential{Header: src.GetCredential().GetHeader(), Value: src.GetCredential().GetValue()},
 	})

@@ -13,11 +13,11 @@ import (
 )
 
 // opener returns a function that judges sources. It can make no request.
-func opener(tb testing.TB, allow store.AllowList) func(store.Source) error {
+func opener(tb testing.TB, allow store.AllowList) func(store.Address) error {
 	tb.Helper()
 	idle := backendFunc(nil)
 	s := storetest.NewStore(store.Config{Allow: allow, Backends: map[string]store.Backend{"http": idle, "https": idle, "s3": idle, "gs": idle, "file": idle}})
-	return func(src store.Source) error {
+	return func(src store.Address) error {
 		_, err := s.Open(src)
 		return err
 	}
@@ -56,7 +56,7 @@ func TestAllowList(t *testing.T) {
 	} {
 		for _, u := range urls {
 			t.Run(u, func(t *testing.T) {
-				if err := open(store.Source{URL: u}); want == nil {
+				if err := open(store.Address{URL: u}); want == nil {
 					must(t, err)
 				} else {
 					storetest.WantError(t, err, want)
@@ -64,7 +64,7 @@ func TestAllowList(t *testing.T) {
 			})
 		}
 	}
-	storetest.WantError(t, opener(t, store.AllowList{})(store.Source{URL: "https://files.test/a"}), store.ErrNotAllowed)
+	storetest.WantError(t, opener(t, store.AllowList{})(store.Address{URL: "https://files.test/a"}), store.ErrNotAllowed)
 }
 
 func TestDotSegmentsAreRefused(t *testing.T) {
@@ -76,11 +76,11 @@ func TestDotSegmentsAreRefused(t *testing.T) {
 		}
 	}
 	for _, prefix := range []string{"https://files.test/dir/", "s3://bucket/dir/", "gs://bucket/dir/", "file:///dir/"} {
-		for _, open := range []func(store.Source) error{opener(t, allowing(t, prefix)), opener(t, store.AllowAny())} {
+		for _, open := range []func(store.Address) error{opener(t, allowing(t, prefix)), opener(t, store.AllowAny())} {
 			for _, segment := range segments {
 				for _, before := range []string{"", "a/", "a%2F", "a%252f", `a\`, "a%5C"} {
 					for _, after := range []string{"", "/b", "%2fb", `\b`, "%255cb", ";x/b", "%3Bx/b"} {
-						if u := prefix + before + segment + after; !errors.Is(open(store.Source{URL: u}), store.ErrNotAllowed) {
+						if u := prefix + before + segment + after; !errors.Is(open(store.Address{URL: u}), store.ErrNotAllowed) {
 							t.Fatalf("%s is not refused", u)
 						}
 					}
@@ -104,7 +104,7 @@ func TestParseAllowList(t *testing.T) {
 
 func TestOpenRefusesBadSources(t *testing.T) {
 	open := opener(t, store.AllowAny())
-	for _, src := range []store.Source{
+	for _, src := range []store.Address{
 		{URL: "https://h/a", Size: -1},
 		{URL: "https://h/a", Credential: store.Credential{Header: "Host", Value: "secret"}},
 		{URL: "https://h/a", Credential: store.Credential{Value: "secret"}},
@@ -113,7 +113,7 @@ func TestOpenRefusesBadSources(t *testing.T) {
 	} {
 		storetest.WantError(t, open(src), store.ErrInvalid)
 	}
-	_, err := storetest.Over("s3", backendFunc(nil)).Open(store.Source{URL: "gs://b/a"})
+	_, err := storetest.Over("s3", backendFunc(nil)).Open(store.Address{URL: "gs://b/a"})
 	storetest.WantError(t, err, store.ErrInvalid, "not supported")
 }
 
@@ -125,7 +125,7 @@ func FuzzAllowList(f *testing.F) {
 	}
 	open := opener(f, allowing(f, "https://files.test/dir/"))
 	f.Fuzz(func(t *testing.T, raw string) {
-		if open(store.Source{URL: raw}) != nil {
+		if open(store.Address{URL: raw}) != nil {
 			return
 		}
 		u, err := url.Parse(raw)

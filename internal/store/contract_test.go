@@ -68,7 +68,7 @@ type trial struct {
 func (c trial) create(t *testing.T, key string, data []byte) *store.Object {
 	t.Helper()
 	c.put(t, key, data)
-	return storetest.Open(t, c.store, store.Source{URL: c.url(key)})
+	return storetest.Open(t, c.store, store.Address{URL: c.url(key)})
 }
 
 // wantRequests also shows that the back end makes no request of its own.

@@ -24,7 +24,7 @@ func httpStore(t *testing.T, allow store.AllowList) *store.Store {
 func stored(t *testing.T, size int) (*bucket.Server, *store.Object, []byte) {
 	b, data := newBucket(t, bucket.Options{}), storetest.Random(1, size)
 	b.Put("a.zip", bucket.Bytes(data))
-	return b, storetest.Open(t, httpStore(t, store.AllowAny()), store.Source{URL: b.SignedURL("a.zip")}), data
+	return b, storetest.Open(t, httpStore(t, store.AllowAny()), store.Address{URL: b.SignedURL("a.zip")}), data
 }
 
 func wantRequests(t *testing.T, b *bucket.Server, want int) {
@@ -41,7 +41,7 @@ func TestRedirects(t *testing.T) {
 	listed := allowing(t, front.URL, back.ObjectURL("in/"), "file:///dir/")
 
 	front.FailAll(bucket.Fault{Redirect: inside})
-	storetest.WantBytes(t, storetest.Open(t, httpStore(t, listed), store.Source{URL: start}), 1, []byte("onte"))
+	storetest.WantBytes(t, storetest.Open(t, httpStore(t, listed), store.Address{URL: start}), 1, []byte("onte"))
 	if got := back.Requests(); len(got) != 1 || got[0].Range != "bytes=1-4" || got[0].Header.Get("Referer") != "" {
 		t.Errorf("the redirected requests are %+v", got)
 	}
@@ -65,7 +65,7 @@ func TestRedirects(t *testing.T) {
 			front.Reset()
 			back.Reset()
 			front.FailAll(bucket.Fault{Redirect: tt.location})
-			src := store.Source{URL: start}
+			src := store.Address{URL: start}
 			if tt.header != "" {
 				src.Credential = store.Credential{Header: tt.header, Value: "secret"}
 			}
@@ -178,7 +178,7 @@ func TestRepliesToARange(t *testing.T) {
 	} {
 		t.Run(reply, func(t *testing.T) {
 			s := httpStore(t, store.AllowAny())
-			got, err := storetest.Read(t.Context(), storetest.Open(t, s, store.Source{URL: rawServer(t, reply), Size: 10}), 2, 4)
+			got, err := storetest.Read(t.Context(), storetest.Open(t, s, store.Address{URL: rawServer(t, reply), Size: 10}), 2, 4)
 			wantBody := "2345"
 			if want != nil {
 				storetest.WantError(t, err, want)

@@ -44,7 +44,7 @@ type Object struct {
 	store   *Store
 	backend Backend
 	url     *url.URL
-	source  Source
+	address Address
 
 	mu      sync.Mutex
 	version Version
@@ -86,7 +86,7 @@ func (o *Object) Pin(v Version) error {
 // OpenRange streams the bytes [off, off+n), which must be within the object.
 // Up to 2 MiB take one request; more are fetched in parallel parts.
 func (o *Object) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, error) {
-	if n <= maxPart || o.source.Metered {
+	if n <= maxPart || o.address.Metered {
 		return o.newStream(ctx, off, n), nil
 	}
 	part := min(max((n+partsAhead-1)/partsAhead, 2*minPart), maxPart)
@@ -103,7 +103,7 @@ func (o *Object) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, er
 // with several requests at once.
 func (o *Object) Fill(ctx context.Context, buf []byte, off int64) error {
 	part := minPart
-	if o.source.Metered {
+	if o.address.Metered {
 		part = FirstRead
 	}
 	group, ctx := errgroup.WithContext(ctx)

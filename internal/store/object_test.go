@@ -34,7 +34,7 @@ func TestRequestCounts(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			b.Reset()
 			s, want := httpStore(t, store.AllowAny()), data[1:][:tt.n]
-			object := storetest.Open(t, s, store.Source{URL: b.SignedURL("a.zip"), Size: int64(len(data)), Metered: tt.metered})
+			object := storetest.Open(t, s, store.Address{URL: b.SignedURL("a.zip"), Size: int64(len(data)), Metered: tt.metered})
 			if tt.fill {
 				got := make([]byte, tt.n)
 				if err := object.Fill(t.Context(), got, 1); err != nil || !bytes.Equal(got, want) {
@@ -72,7 +72,7 @@ func TestFillFailsWithItsFirstFailure(t *testing.T) {
 
 func TestFillSurvivesAPanic(t *testing.T) {
 	s := storetest.Over("https", backendFunc(func(context.Context, store.Request) (*store.Reply, error) { panic("broken") }))
-	err := storetest.Open(t, s, store.Source{URL: "https://h/a"}).Fill(t.Context(), make([]byte, 1), 0)
+	err := storetest.Open(t, s, store.Address{URL: "https://h/a"}).Fill(t.Context(), make([]byte, 1), 0)
 	if err == nil || !strings.Contains(err.Error(), "panic: broken") {
 		t.Errorf("Fill = %v", err)
 	}
@@ -105,7 +105,7 @@ func TestPin(t *testing.T) {
 	version, err := first.Probe(t.Context())
 	must(t, err)
 	reopen := func(size int64) *store.Object {
-		return storetest.Open(t, httpStore(t, store.AllowAny()), store.Source{URL: b.SignedURL("a.zip"), Size: size})
+		return storetest.Open(t, httpStore(t, store.AllowAny()), store.Address{URL: b.SignedURL("a.zip"), Size: size})
 	}
 	storetest.WantError(t, reopen(99).Pin(version), store.ErrChanged, "100 bytes long, not 99")
 	_, err = storetest.Read(t.Context(), reopen(0), 50, 100)

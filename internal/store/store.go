@@ -30,6 +30,7 @@ type Backend interface {
 type Request struct {
 	URL            *url.URL
 	Credential     Credential
+	ForwardedFor   string
 	Offset, Length int64
 	// Tag is the version wanted, or "" for the current one. A back end may pass
 	// it on to storage; the Reply's Tag is compared with it regardless.
@@ -54,10 +55,12 @@ type Reply struct {
 // A Credential is an HTTP header that proves the right to read an object.
 type Credential struct{ Header, Value string }
 
-// A Source names an object.
-type Source struct {
+// An Address names an object.
+type Address struct {
 	URL        string
 	Credential Credential
+	// ForwardedFor is an X-Forwarded-For header to send with each request, or "".
+	ForwardedFor string
 	// Size is the object's length, or 0 if unknown.
 	Size int64
 	// Metered asks for the fewest requests, not the least time.
@@ -103,7 +106,7 @@ func (s *Store) Stats() Stats {
 }
 
 // Open checks src against the allow-list. It makes no request.
-func (s *Store) Open(src Source) (*Object, error) {
+func (s *Store) Open(src Address) (*Object, error) {
 	u, err := url.Parse(src.URL)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the URL is malformed", ErrInvalid) // err would quote the signature.
@@ -120,5 +123,5 @@ func (s *Store) Open(src Source) (*Object, error) {
 	case src.Size < 0:
 		return nil, fmt.Errorf("%w: the size is negative", ErrInvalid)
 	}
-	return &Object{store: s, backend: backend, url: u, source: src, version: Version{Size: src.Size}}, nil
+	return &Object{store: s, backend: backend, url: u, address: src, version: Version{Size: src.Size}}, nil
 }

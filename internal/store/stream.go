@@ -97,7 +97,7 @@ func (s *stream) readOnce(p []byte) (int, error) {
 func (s *stream) request() error {
 	o := s.object
 	o.store.requests.Add(1)
-	want := Request{URL: o.url, Credential: o.source.Credential, Offset: s.off, Length: s.end - s.off, Tag: o.Version().Tag}
+	want := Request{URL: o.url, Credential: o.address.Credential, ForwardedFor: o.address.ForwardedFor, Offset: s.off, Length: s.end - s.off, Tag: o.Version().Tag}
 	reply, err := o.backend.Get(s.requestCtx, want)
 	if errors.Is(err, errNoSuchRange) && s.off == 0 {
 		reply = &Reply{Body: http.NoBody} // Only an empty object lacks a first byte.

@@ -74,7 +74,7 @@ func TestFaultsOnEveryRemoteBackend(t *testing.T) {
 			for _, url := range urls {
 				b.Reset()
 				b.FailNext(1, tt.fault)
-				object, want := storetest.Open(t, s, store.Source{URL: url}), []string{whole}
+				object, want := storetest.Open(t, s, store.Address{URL: url}), []string{whole}
 				if tt.err == nil {
 					storetest.WantBytes(t, object, 1000, data[1000:])
 					want = append(want, tt.retry)
@@ -183,7 +183,7 @@ func TestSlowReaderIsNoStall(t *testing.T) {
 			request = ctx
 			return &store.Reply{Body: io.NopCloser(strings.NewReader("ab")), Length: 2, Size: 2}, nil
 		}))
-		stream := startReading(t.Context(), t, storetest.Open(t, s, store.Source{URL: "https://h/a"}), 2)
+		stream := startReading(t.Context(), t, storetest.Open(t, s, store.Address{URL: "https://h/a"}), 2)
 		time.Sleep(time.Hour)
 		must(t, request.Err())
 

@@ -13,6 +13,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/picture"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // An Outcome classifies a call for the audit line and the metrics.
@@ -136,24 +137,24 @@ func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
 	path := cmp.Or(call.Path, failure.GetPath())
 	cannotRead := fmt.Sprintf("Could not read the artifacts archive of job %d: %v.", call.JobID, failure)
 	switch failure.GetReason() {
-	case client.InvalidRequest:
+	case pb.Reason_REASON_INVALID_REQUEST:
 		return Invalid, "Invalid argument: " + failure.Error() + "."
-	case client.Excluded:
+	case pb.Reason_REASON_EXCLUDED:
 		return Excluded, excludedText(path)
-	case client.EntryNotFound:
+	case pb.Reason_REASON_ENTRY_NOT_FOUND:
 		return NotFound, notFoundText(path, call.JobID, failure.GetSuggestions())
-	case client.NotAFile:
+	case pb.Reason_REASON_NOT_A_FILE:
 		return Unreadable, fmt.Sprintf("Artifact path %s in job %d is not a regular file and cannot be read: it is a directory or a symlink. "+
 			"list_artifact_files shows the files.", quote(path), call.JobID)
-	case client.Binary:
+	case pb.Reason_REASON_BINARY:
 		return Unreadable, binaryText(call, failure.GetMimeType(), failure.GetSize())
-	case client.Corrupt, client.Unsupported:
+	case pb.Reason_REASON_CORRUPT, pb.Reason_REASON_UNSUPPORTED:
 		return Unreadable, cannotRead + downloadHint(call)
-	case client.Limit:
+	case pb.Reason_REASON_LIMIT:
 		return OverLimit, cannotRead + downloadHint(call)
-	case client.Overloaded:
+	case pb.Reason_REASON_OVERLOADED:
 		return OverLimit, cannotRead + " Try again shortly." + downloadHint(call)
-	case client.SourceNotAllowed:
+	case pb.Reason_REASON_SOURCE_NOT_ALLOWED:
 		cannotRead += " The operator of artifact-proxy must add this storage with --allow."
 	}
 	if failure.Unauthenticated() {

@@ -9,6 +9,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // MaxByteLimit is the largest window of get_artifact_file, as in GitLab's own tool.
@@ -92,7 +93,7 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 	return jsonResult(newWindow(call.JobID, query, got)), nil
 }
 
-func newWindow(jobID int64, query client.TextQuery, got *client.Text) window {
+func newWindow(jobID int64, query client.TextQuery, got *pb.ReadTextResponse) window {
 	w := window{
 		Path: got.GetPath(), JobID: jobID, Instruction: continuation(query, got), Content: got.GetContent(),
 		Metadata: windowMetadata{
@@ -115,7 +116,7 @@ func newWindow(jobID int64, query client.TextQuery, got *client.Text) window {
 }
 
 // continuation says how to get what a window leaves out, if anything.
-func continuation(query client.TextQuery, got *client.Text) string {
+func continuation(query client.TextQuery, got *pb.ReadTextResponse) string {
 	if query.TailLines != 0 && got.GetCut() {
 		from := max(0, got.GetStart()-int64(query.ByteLimit))
 		return fmt.Sprintf(`Tail truncated to byte_limit, keeping the end. Before it: %d bytes. `+

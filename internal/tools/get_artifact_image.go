@@ -9,6 +9,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/picture"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 const (
@@ -35,7 +36,7 @@ func (t *toolbox) showImage(ctx context.Context, call *Call, in fileArguments) (
 		held int64
 	)
 	defer func() { t.imageBytes.Release(held) }()
-	err = t.Archives.Copy(ctx, &file, grant, client.CopyQuery{Path: call.Path, Start: func(entry *client.Entry) error {
+	err = t.Archives.Copy(ctx, &file, grant, client.CopyQuery{Path: call.Path, Start: func(entry *pb.Entry) error {
 		if entry.GetSize() > maxImageBytes {
 			return fmt.Errorf("%w: its %d bytes exceed the limit of %d", picture.ErrTooLarge, entry.GetSize(), maxImageBytes)
 		}

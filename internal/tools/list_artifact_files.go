@@ -8,6 +8,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 const (
@@ -66,7 +67,7 @@ func (t *toolbox) listFiles(ctx context.Context, call *Call, in listArguments) (
 	})
 }
 
-func newFileList(call *Call, listing *client.Listing) fileList {
+func newFileList(call *Call, listing *pb.ListEntriesResponse) fileList {
 	list := fileList{
 		JobID: call.JobID, TotalFiles: listing.GetTotalEntries(), NextCursor: listing.GetNextCursor(),
 		Files: make([]listedFile, len(listing.GetEntries())),
@@ -75,9 +76,9 @@ func newFileList(call *Call, listing *client.Listing) fileList {
 		// A longer path cannot be read, and could fill the page alone.
 		file := listedFile{Path: clip(entry.GetPath(), entrypath.MaxLength), Size: entry.GetSize(), Unreadable: entry.GetUnreadable()}
 		switch entry.GetType() {
-		case client.Directory:
+		case pb.EntryType_ENTRY_TYPE_DIRECTORY:
 			file.Type = "directory"
-		case client.Symlink:
+		case pb.EntryType_ENTRY_TYPE_SYMLINK:
 			file.Type = "symlink"
 		}
 		list.Files[i] = file

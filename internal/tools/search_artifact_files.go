@@ -12,6 +12,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 const (
@@ -91,7 +92,7 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 	})
 }
 
-func newMatchList(found *client.SearchResult, itemBytes int) matchList {
+func newMatchList(found *pb.SearchResponse, itemBytes int) matchList {
 	summary := found.GetSummary()
 	list := matchList{
 		FilesSearched: summary.GetFilesSearched(), BytesSearched: summary.GetBytesSearched(),
@@ -108,11 +109,11 @@ func newMatchList(found *client.SearchResult, itemBytes int) matchList {
 	}
 	var hints []string
 	switch summary.GetStop() {
-	case client.StopComplete:
+	case pb.Stop_STOP_COMPLETE:
 		list.Stopped = "complete"
-	case client.StopPageFull:
+	case pb.Stop_STOP_PAGE_FULL:
 		list.Stopped, hints = "page_full", []string{"There are more matches. " + nextPageHint + ", or narrow pattern or glob."}
-	case client.StopByteLimit:
+	case pb.Stop_STOP_BYTE_LIMIT:
 		list.Stopped, hints = "byte_limit", []string{"Not everything was searched: one call may scan only so many bytes. " + nextPageHint + "."}
 	default:
 		list.Stopped, hints = "time_limit", []string{"Not everything was searched: the call ran out of time. " + nextPageHint + "."}
@@ -145,23 +146,23 @@ func (m *match) shrink(budget int) {
 	}
 }
 
-func lineTexts(lines []*client.Line) (texts []string) {
+func lineTexts(lines []*pb.Line) (texts []string) {
 	for _, line := range lines {
 		texts = append(texts, line.GetText())
 	}
 	return texts
 }
 
-func describeSkipped(skipped *client.Skipped) (reason, hint string) {
+func describeSkipped(skipped *pb.Skipped) (reason, hint string) {
 	count := fmt.Sprintf("%d file(s)", skipped.GetFiles())
 	switch skipped.GetReason() {
-	case client.SkipBinary:
+	case pb.SkipReason_SKIP_REASON_BINARY:
 		return "binary", "Not searched: " + count + " of binary data." + zipHint(skipped)
-	case client.SkipExcluded:
+	case pb.SkipReason_SKIP_REASON_EXCLUDED:
 		return "excluded", "Not searched: " + count + " excluded from AI context by this project's settings."
-	case client.SkipCorrupt:
+	case pb.SkipReason_SKIP_REASON_CORRUPT:
 		return "corrupt", "Not searched to the end: " + count + " with damaged data."
-	case client.SkipLongLine:
+	case pb.SkipReason_SKIP_REASON_LONG_LINE:
 		return "long_line", "Searched in pieces, so that a very long hit may be missed: " + count + " with a line over 8 MiB."
 	default:
 		return "unsupported", "Not searched: " + count + " that cannot be read, such as symlinks and encrypted files."
@@ -169,7 +170,7 @@ func describeSkipped(skipped *client.Skipped) (reason, hint string) {
 }
 
 // zipHint points into a skipped zip, if there is one or may be one.
-func zipHint(binary *client.Skipped) string {
+func zipHint(binary *pb.Skipped) string {
 	examples := binary.GetExamples()
 	isOuterZip := func(path string) bool { return looksLikeZip(path) && !strings.Contains(path, entrypath.InnerSeparator) }
 	if i := slices.IndexFunc(examples, isOuterZip); i >= 0 {

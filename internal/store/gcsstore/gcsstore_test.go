@@ -38,7 +38,7 @@ func newStore(t *testing.T, endpoint string) *store.Store {
 func wantRead(t *testing.T, s *store.Store, b *bucket.Server, authorization string) {
 	t.Helper()
 	b.Reset()
-	storetest.WantBytes(t, storetest.Open(t, s, store.Source{URL: objectURL}), 1, []byte("onte"))
+	storetest.WantBytes(t, storetest.Open(t, s, store.Address{URL: objectURL}), 1, []byte("onte"))
 	if got := b.Requests(); len(got) != 1 || got[0].Header.Get("Authorization") != authorization {
 		t.Errorf("the requests are %+v", got)
 	}

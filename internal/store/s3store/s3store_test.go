@@ -39,7 +39,7 @@ func storeOn(t *testing.T, handler http.HandlerFunc) *store.Store {
 
 func wantObject(t *testing.T, s *store.Store) {
 	t.Helper()
-	storetest.WantBytes(t, storetest.Open(t, s, store.Source{URL: objectURL}), 1, []byte("onte"))
+	storetest.WantBytes(t, storetest.Open(t, s, store.Address{URL: objectURL}), 1, []byte("onte"))
 }
 
 func writeFile(t *testing.T, content string) string {

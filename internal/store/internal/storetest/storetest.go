@@ -80,7 +80,7 @@ func Over(scheme string, backend store.Backend) *store.Store {
 }
 
 // Open opens src, which must be allowed.
-func Open(t *testing.T, s *store.Store, src store.Source) *store.Object {
+func Open(t *testing.T, s *store.Store, src store.Address) *store.Object {
 	t.Helper()
 	object, err := s.Open(src)
 	if err != nil {
@@ -91,7 +91,7 @@ func Open(t *testing.T, s *store.Store, src store.Source) *store.Object {
 
 // Probe opens and probes url, and returns the error of either.
 func Probe(ctx context.Context, s *store.Store, url string) (store.Version, error) {
-	object, err := s.Open(store.Source{URL: url})
+	object, err := s.Open(store.Address{URL: url})
 	if err != nil {
 		return store.Version{}, err
 	}
