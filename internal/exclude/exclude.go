@@ -7,116 +7,183 @@ package exclude
 
 import (
 	"fmt"
-	"path"
-	"regexp"
+	"slices"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 )
 
-// Matching costs at most the rules' total length times the path's length for
-// each spelling, so all three are bounded.
 const (
 	// MaxRules is far more than anyone enters in a settings form.
 	MaxRules = 1000
 	// MaxRuleLength is the longest rule, in bytes.
 	MaxRuleLength = 1024
 
-	// maxPathLength is twice Linux's PATH_MAX: an inner zip and a file in it.
+	// maxTokens bounds the time and memory of Compile. An ordinary rule takes
+	// about ten, and one outside ASCII about forty.
+	maxTokens = 1 << 17
+	// maxPathLength is twice Linux's PATH_MAX: an inner archive and a file in it.
 	maxPathLength = 8192
-	// maxSeparators allows for directories whose names end in "!".
-	maxSeparators = 8
+	// maxSteps bounds the work on one path to some tens of milliseconds. With
+	// MaxRules ordinary rules, an ordinary path takes under a hundredth of it.
+	maxSteps = 1 << 22
 )
 
-// innerSeparator joins the path of an inner zip to the path of a file in it.
-const innerSeparator = "!/"
-
-// escapedByte is how a listing shows a byte that is not UTF-8.
-var escapedByte = regexp.MustCompile(`\\x[89A-F][0-9A-F]`)
+// normalForms are those in which rules and paths are also compared. Both are
+// needed: "caf?" matches only a composed "é", and "cafe*" only a decomposed one.
+var normalForms = [...]norm.Form{norm.NFKC, norm.NFKD}
 
 // Rules is a compiled list of rules. It is safe for concurrent use.
 type Rules struct {
+	written ruleList
+	normal  [len(normalForms)]ruleList
+	// bytewise is how git itself reads the rules: "?" and brackets take one byte
+	// of a character. It is empty if no rule has either.
+	bytewise gitignoreRules
+	isASCII  bool
+}
+
+// A ruleList is the rules in both dialects.
+type ruleList struct {
 	fnmatch   fnmatchRules
 	gitignore gitignoreRules
 }
 
-// Compile prepares rules, in order. It fails only past [MaxRules] or
-// [MaxRuleLength]: as in GitLab, a malformed rule matches nothing.
+// Compile prepares rules, in order. It fails only past a limit, which the error
+// names: as in GitLab, a malformed rule matches nothing.
 func Compile(rules []string) (*Rules, error) {
 	if len(rules) > MaxRules {
 		return nil, fmt.Errorf("%d exclusion rules exceed the limit of %d", len(rules), MaxRules)
 	}
-	r := &Rules{}
+	r := &Rules{isASCII: !slices.ContainsFunc(rules, func(rule string) bool { return !entrypath.IsASCII(rule) })}
+	countsChars := slices.ContainsFunc(rules, func(rule string) bool { return strings.ContainsAny(rule, "?[") })
+	var p parser
 	for i, rule := range rules {
 		if len(rule) > MaxRuleLength {
 			return nil, fmt.Errorf("exclusion rule %d is longer than the limit of %d bytes", i+1, MaxRuleLength)
 		}
-		if compiled, ok := parseFnmatch(rule); ok {
-			r.fnmatch = append(r.fnmatch, compiled)
+		p.number, p.normalise = i, nil
+		p.addTo(&r.written, rule)
+		if !r.isASCII {
+			if countsChars {
+				r.bytewise = append(r.bytewise, p.parseGitignore(bytesAsChars(rule))...)
+			}
+			for f, form := range normalForms {
+				// Text is normalised after parsing, or a full-width star would become a wildcard.
+				p.normalise = form.String
+				p.addTo(&r.normal[f], norm.NFC.String(rule))
+			}
 		}
-		if compiled, ok := parseGitignore(rule); ok {
-			r.gitignore = append(r.gitignore, compiled)
+		if p.tokens > maxTokens {
+			return nil, fmt.Errorf("the first %d exclusion rules together exceed the limit of %d wildcards and pieces of text", i+1, maxTokens)
+		}
+	}
+	if r.isASCII {
+		r.normal = [...]ruleList{r.written, r.written}
+		if countsChars {
+			r.bytewise = r.written.gitignore
 		}
 	}
 	return r, nil
 }
 
-// Excludes reports whether the rules exclude any spelling of path: the whole
-// and each part before, after or between any "!/", with and without a final ".gz"
-// and surrounding blanks, and with backslashes as they are and as slashes.
-//
-// If there are any rules, a path that cannot be judged is excluded: one with a
-// ".." segment, or with more bytes or "!/" than any readable path has.
-func (r *Rules) Excludes(path string) bool {
-	if len(r.fnmatch) == 0 && len(r.gitignore) == 0 {
-		return false
-	}
-	if len(path) > maxPathLength || r.excludesAnySide(path) {
-		return true
-	}
-	if !strings.Contains(path, `\`) {
-		return false
-	}
-	return r.excludesAnySide(strings.ReplaceAll(path, `\`, "/")) ||
-		r.excludesAnySide(escapedByte.ReplaceAllLiteralString(path, "\uFFFD"))
+func (p *parser) addTo(list *ruleList, rule string) {
+	list.fnmatch = append(list.fnmatch, p.parseFnmatch(rule)...)
+	list.gitignore = append(list.gitignore, p.parseGitignore(rule)...)
 }
 
-func (r *Rules) excludesAnySide(name string) bool {
-	if strings.Count(name, innerSeparator) > maxSeparators {
+// bytesAsChars makes a character of each byte of text.
+func bytesAsChars(text string) string {
+	chars := make([]rune, len(text))
+	for i := range chars {
+		chars[i] = rune(text[i])
+	}
+	return string(chars)
+}
+
+// Excludes reports whether the rules exclude any of [entrypath.AnySpelling] of
+// path, as both are written or with both in a Unicode normal form. A negated
+// rule counts only if it matches as written.
+//
+// If there are any rules, a path that cannot be judged is excluded: one with a
+// ".." segment, with more bytes or "!/" than any readable path has, or on which
+// the rules take more than some tens of milliseconds.
+func (r *Rules) Excludes(path string) bool {
+	if len(r.written.fnmatch) == 0 && len(r.written.gitignore) == 0 {
+		return false
+	}
+	t := trial{steps: maxSteps}
+	isASCII := entrypath.IsASCII(path) && !strings.Contains(path, `\`) // An escape stands for a byte that is not.
+	if len(path) > maxPathLength || entrypath.AnySpelling(path, func(name string) bool {
+		return t.excludes(&r.written, name) || !isASCII && len(r.bytewise) > 0 && r.bytewise.excludes(&t, bytesAsChars(name))
+	}) || t.isSpent() {
 		return true
 	}
-	for more := true; more; _, name, more = strings.Cut(name, innerSeparator) {
-		for end := len(name); end >= 0; end = strings.LastIndex(name[:end], innerSeparator) {
-			if r.excludesPadded(name[:end]) {
-				return true
-			}
+	if isASCII && r.isASCII {
+		return false
+	}
+	t.isNormalised = true
+	for f, form := range normalForms {
+		normal := form.String(path)
+		if (normal != path || !r.isASCII) && entrypath.AnySpelling(normal, func(name string) bool { return t.excludes(&r.normal[f], name) }) {
+			return true
 		}
 	}
 	return false
 }
 
-func (r *Rules) excludesPadded(name string) bool {
-	trimmed := strings.TrimSpace(name)
-	return r.excludesUnclean(name) || trimmed != name && r.excludesUnclean(trimmed)
+// A trial is the state of judging one path.
+type trial struct {
+	// steps is the work that is left. A step takes a few nanoseconds.
+	steps int
+	// negations has a bit for each negated rule that matched as written.
+	negations    [MaxRules/64 + 1]uint64
+	isNormalised bool
 }
 
-func (r *Rules) excludesUnclean(name string) bool {
-	if climbs(name) {
+// bytesPerStep is how much text is searched or compared in one step.
+const bytesPerStep = 16
+
+func (t *trial) isSpent() bool { return t.steps < 0 }
+
+// spend reports whether there were that many steps left.
+func (t *trial) spend(steps int) bool {
+	t.steps -= steps
+	return !t.isSpent()
+}
+
+func (t *trial) excludes(list *ruleList, name string) bool {
+	return !t.spend(len(name)) || list.fnmatch.excludes(t, name) || list.gitignore.excludes(t, name) || t.isSpent()
+}
+
+// A ruleHead is what rules of both dialects have besides their globs.
+type ruleHead struct {
+	// number is the rule's place in the project's list.
+	number  int
+	negated bool
+	// required is text that every match contains. Looking for it first dismisses
+	// most rules for most paths.
+	required string
+}
+
+// mayMatch is the quick test of a rule. Its cost is spent for all rules at once.
+func (h *ruleHead) mayMatch(name string) bool { return strings.Contains(name, h.required) }
+
+// spendOnQuickTests reports whether there were steps left to try n rules on name.
+func (t *trial) spendOnQuickTests(n int, name string) bool {
+	return t.spend(n * (1 + len(name)/bytesPerStep))
+}
+
+// counts reports whether a rule that has just matched takes effect.
+func (t *trial) counts(h *ruleHead) bool {
+	if !h.negated {
 		return true
 	}
-	clean := strings.TrimPrefix(path.Clean(name), "/")
-	if clean == "" || clean == "." {
-		return false
+	word, bit := &t.negations[h.number/64], uint64(1)<<(h.number%64)
+	if !t.isNormalised {
+		*word |= bit
 	}
-	if r.matches(clean) || strings.HasSuffix(name, "/") && r.matches(clean+"/") {
-		return true
-	}
-	content, gzipped := strings.CutSuffix(clean, ".gz")
-	return gzipped && content != "" && r.matches(content)
-}
-
-func (r *Rules) matches(name string) bool {
-	return r.fnmatch.excludes(name) || r.gitignore.excludes(name)
-}
-
-func climbs(name string) bool {
-	return strings.Contains(name, "..") && strings.Contains("/"+name+"/", "/../")
+	return *word&bit != 0
 }

@@ -35,7 +35,7 @@ func checkRows(t *testing.T, excludes func(*Rules, string) bool, rows []row) {
 }
 
 func TestFnmatch(t *testing.T) {
-	checkRows(t, func(r *Rules, name string) bool { return r.fnmatch.excludes(name) }, []row{
+	checkRows(t, func(r *Rules, name string) bool { return r.written.fnmatch.excludes(&trial{steps: maxSteps}, name) }, []row{
 		{`*.txt`, `a.txt|d/e/a.txt|d/.a.txt|a..b.txt|a.txt.txt`, `A.TXT|.a.txt|.d/a.txt|a.txt2`},
 		{`*`, `d/.env`, `.env`},
 		{`**`, `d/.env`, `.env`},
@@ -66,7 +66,7 @@ func TestFnmatch(t *testing.T) {
 }
 
 func TestGitignore(t *testing.T) {
-	checkRows(t, func(r *Rules, name string) bool { return r.gitignore.excludes(name) }, []row{
+	checkRows(t, func(r *Rules, name string) bool { return r.written.gitignore.excludes(&trial{steps: maxSteps}, name) }, []row{
 		{`.env`, `.env|d/.env|.env/a`, `a.env`},
 		{`*.env`, `.env|.d/a.env`, `env`},
 		{`secrets/`, `secrets/a|x/secrets/a/b|secrets/`, `secrets|secrets2/a`},
@@ -100,13 +100,16 @@ func TestExcludes(t *testing.T) {
 			`/d/key`,
 			`d/key|./d/key|d//key|d/./key|//d/key| /d/key |d\key|.\d\key|d/key.gz|d/key.gz |d/key/|` +
 				`t.zip!/d/key|t.zip!//d/key.gz|t.zip!\d\key|t.zip!/ d/key|x!/t.zip!/d/key|d/key!/a|d/key.gz!/a|d/key!/a!/b`,
-			`d/key2|x/d/key|d/key.gz.gz|t.zip!/key`,
+			`d/key2|x/d/key|d/key.gzip|t.zip!/key`,
 		},
+		{`*.pem`, `key.pem.zst|key.pem.ZSTD|key.pem.xz.bz2.gz|b.tgz!/key.pem|b.tgz!/key.pem.gz|a.zip!/b.tar!/c.zip!/key.pem.xz`, `key.pem.txt|key.pem.tgz`},
+		{`*.tar`, `b.tgz|b.TZST|b.txz|b.tbz2|b.tbz|b.tar.gz!/a|a.zip!/b.tgz.gz!/c.zip!/d`, `b.gz`},
+		{`b.zip!/c`, `a.zip!/b.zip!/c.gz!/d`, ``},
 		{`t.zip!/a`, `t.zip!/a|t.zip!/a.gz`, `t.zip|a|t.zip!/b`},
 		{`/d/caf*.txt`, `d/caf\xE9.txt`, ``},
 		{`caf?.txt`, `caf\xE9.txt|` + "caf\xe9.txt", ``},
 		{`nothing`, `../a|a/..|a\..\b|t.zip!/../a|` + strings.Repeat("a", maxPathLength+1), ``},
-		{`nothing`, strings.Repeat("a!/", maxSeparators+1) + "a", strings.Repeat("a!/", maxSeparators) + "a"},
+		{`nothing`, strings.Repeat("a!/", 9) + "a", strings.Repeat("a!/", 8) + "a"},
 	})
 }
 
@@ -149,4 +152,43 @@ func FuzzExcludes(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestNormalisation(t *testing.T) {
+	const composed, decomposed = "caf\u00e9", "cafe\u0301"
+	const both = composed + "|" + decomposed
+	checkRows(t, (*Rules).Excludes, []row{
+		{composed, both + "|d/" + decomposed + ".gz", `cafe`},
+		{decomposed, both, `cafe`},
+		{`caf?`, both, ``},
+		{`cafe*`, both, ``},
+		{"caf[e\u0301]", both, `cafa`},
+		{`*[äö]*`, "b\u00e4r|ba\u0308r", `bar`},
+		{`*.pem|secrets/`, `key.ｐｅｍ|key．pem．gz|ｓecrets/a|secrets／a`, `clé.txt`},
+		{`ﬁle|[ａ-ｃ]|d／e`, `file|ﬁle|b|d/e`, `e`},
+		{`＊|！a|［b`, `*|!a|[b`, `a|b`},
+		// A negated rule brings back its own spelling and no other.
+		{`caf*|!` + composed, decomposed, composed},
+		{`caf*|!` + decomposed, composed, decomposed},
+		{composed + `*|!ｃ` + composed[1:], both, ``},
+		{`*.pem|!file.pem`, `ﬁle.pem|file.ｐem`, `file.pem`},
+		{`*|!*.log`, `a.ｌog`, composed + ".log|" + decomposed + ".log"},
+	})
+}
+
+func TestCostlyRules(t *testing.T) {
+	long, marks := strings.Repeat("a", 4000), strings.Repeat("?", 1000)
+	checkRows(t, (*Rules).Excludes, []row{
+		{"*" + marks + "[b]", long + "b", long},
+		{"*" + marks + "[b]*", long + "ba", long},
+		{"*a" + marks + "[b]", long + "b", long},
+		{strings.Repeat("*"+marks+"[b]|", MaxRules), long + "b", long},
+		{strings.Repeat("*.pem|secrets/|**/*.key|id_?sa*|", MaxRules/4), long + ".pem", long + "|t.zip!/" + long + ".gz"},
+		// These match nothing here, but take too long to say so.
+		{strings.Repeat("*a"+marks+"[b]*|", MaxRules), long, "a"},
+		{strings.Repeat("b|", MaxRules), "a" + strings.Repeat(".gz", 1300), "a.gz"},
+	})
+	if _, err := Compile(slices.Repeat([]string{strings.Repeat("*a", 500)}, MaxRules)); err == nil || !strings.Contains(err.Error(), "limit of") {
+		t.Errorf("Compile of a million wildcards: %v", err)
+	}
 }

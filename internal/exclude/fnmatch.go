@@ -10,18 +10,18 @@ import (
 type fnmatchRules []fnmatchRule
 
 type fnmatchRule struct {
-	glob     glob
-	required string
-	negated  bool
+	ruleHead
+	glob glob
 }
 
-func parseFnmatch(rule string) (fnmatchRule, bool) {
+// parseFnmatch returns one rule, or none if it can match nothing.
+func (p *parser) parseFnmatch(rule string) fnmatchRules {
 	pattern, negated := strings.CutPrefix(rule, "!")
-	g, ok := parseGlob(pattern, parseRubySet)
-	if !ok || len(g) == 0 || strings.TrimSpace(rule) == "" {
-		return fnmatchRule{}, false
+	g := p.parseGlob(pattern, parseRubySet)
+	if len(g) == 0 || strings.TrimSpace(rule) == "" {
+		return nil
 	}
-	return fnmatchRule{glob: g, required: g.required(), negated: negated}, true
+	return fnmatchRules{{ruleHead{p.number, negated, g.required()}, g}}
 }
 
 // parseRubySet knows no named classes, ends at the first "]", and lets a
@@ -39,13 +39,17 @@ func parseRubySet(set *charSet, text string) (string, bool) {
 	return strings.CutPrefix(text, "]")
 }
 
-func (rules fnmatchRules) excludes(name string) bool {
-	for _, rule := range slices.Backward(rules) {
+func (rules fnmatchRules) excludes(t *trial, name string) bool {
+	if !t.spendOnQuickTests(len(rules), name) {
+		return true
+	}
+	for i := range slices.Backward(rules) {
+		rule := &rules[i]
 		// Only a literal dot matches a dot at the very start.
 		if name[0] == '.' && rule.glob[0].literal == "" {
 			continue
 		}
-		if strings.Contains(name, rule.required) && rule.glob.matches(name) {
+		if rule.mayMatch(name) && rule.glob.matches(t, name) && t.counts(&rule.ruleHead) {
 			return !rule.negated
 		}
 	}

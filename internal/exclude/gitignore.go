@@ -1,6 +1,7 @@
 package exclude
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,62 +14,86 @@ const usualDepth = 32
 type gitignoreRules []gitignoreRule
 
 type gitignoreRule struct {
+	ruleHead
 	// segments has a glob for each path segment, or nil for any number of them.
 	segments []glob
-	required string
-	negated  bool
 	dirOnly  bool
 }
 
-func parseGitignore(line string) (gitignoreRule, bool) {
+// starsAfterText finds a "**" that ends a segment and has only plain text before
+// it. The manual makes it a "*", but git compares the text first, and then takes
+// what is left for a pattern that starts with "**".
+var starsAfterText = regexp.MustCompile(`(?s)^([^*?[\\]*[^*?[\\/])\*\*+(?:/\*\*+)*(?:$|(\\?/)(.*))`)
+
+// parseGitignore returns a rule for each reading of line. One that excludes gets
+// the widest reading, and one that is negated the narrowest.
+func (p *parser) parseGitignore(line string) gitignoreRules {
 	pattern := strings.TrimRight(line, "\r\n")
 	for strings.HasSuffix(pattern, " ") && !endsInEscape(pattern[:len(pattern)-1]) {
 		pattern = pattern[:len(pattern)-1]
 	}
-	var rule gitignoreRule
-	pattern, rule.negated = strings.CutPrefix(pattern, "!")
-	pattern, rule.dirOnly = strings.CutSuffix(pattern, "/")
-	g, ok := parseGlob(strings.TrimPrefix(pattern, "/"), parseGitSet)
-	if !ok || len(g) == 0 || line[0] == '#' || endsInEscape(pattern) {
-		return rule, false
+	pattern, negated := strings.CutPrefix(pattern, "!")
+	pattern, dirOnly := strings.CutSuffix(pattern, "/")
+	if strings.HasPrefix(line, "#") || endsInEscape(pattern) {
+		return nil
 	}
-	rule.required = g.required()
-	if !strings.Contains(pattern, "/") {
-		rule.segments = []glob{nil, g}
-		return rule, true
+	anchored := strings.Contains(pattern, "/")
+	readings := []string{strings.TrimPrefix(pattern, "/")}
+	if anchored && !negated && strings.Contains(pattern, "**") {
+		if m := starsAfterText.FindStringSubmatch(readings[0]); m != nil {
+			text, slash, rest := m[1], m[2], m[3]
+			readings = append(readings, text+"*/**"+slash+rest, text+"*"+slash+rest)
+			if slash == "/" {
+				readings = append(readings, text+rest)
+			}
+		}
 	}
+	var rules gitignoreRules
+	for _, reading := range readings {
+		g := p.parseGlob(reading, parseGitSet)
+		if len(g) == 0 {
+			continue
+		}
+		segments := splitSegments(g)
+		if !anchored {
+			segments = slices.Insert(segments, 0, nil)
+		}
+		rules = append(rules, gitignoreRule{ruleHead{p.number, negated, g.required()}, segments, dirOnly})
+	}
+	return rules
+}
+
+func splitSegments(g glob) (segments []glob) {
 	for {
 		end := slices.IndexFunc(g, func(t token) bool { return t.literal == "/" })
-		if end < 0 {
-			break
+		isLast := end < 0
+		if isLast {
+			end = len(g)
 		}
-		if isDoubleStar(g[:end]) {
-			rule.segments = append(rule.segments, nil)
-		} else {
-			rule.segments = append(rule.segments, g[:end])
+		isDoubleStar := end == 1 && g[0].stars > 1
+		// "**" can stand for no segment only before a plain slash.
+		if !isDoubleStar || isLast || g[end].escaped {
+			segments = append(segments, g[:end])
+		}
+		if isDoubleStar {
+			segments = append(segments, nil)
+		}
+		if isLast {
+			return segments
 		}
 		g = g[end+1:]
 	}
-	// A final "**" stands for at least one segment.
-	if rule.segments = append(rule.segments, g); isDoubleStar(g) {
-		rule.segments = append(rule.segments, nil)
-	}
-	return rule, true
 }
 
 func endsInEscape(text string) bool {
 	return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
 }
 
-func isDoubleStar(g glob) bool {
-	return len(g) > 1 && !slices.ContainsFunc(g, func(t token) bool { return !t.star })
-}
-
 // parseGitSet takes a "]" in first place literally, and knows named classes.
 func parseGitSet(set *charSet, text string) (string, bool) {
 	for first := true; text != "" && (first || text[0] != ']'); first = false {
 		if name, rest, ok := cutClass(text); ok {
-			bounds := classBounds(name)
+			bounds := classBounds[name]
 			if bounds == "" {
 				return "", false
 			}
@@ -96,25 +121,26 @@ func cutClass(text string) (name, rest string, ok bool) {
 	return name, rest, opened && closed && ok
 }
 
-// classBounds returns the first and last character of each range in a POSIX
-// class, or "" for an unknown one.
-func classBounds(name string) string {
-	return map[string]string{
-		"alnum": "09AZaz", "alpha": "AZaz", "blank": "  \t\t", "cntrl": "\x00\x1f\x7f\x7f",
-		"digit": "09", "graph": "!~", "lower": "az", "print": " ~",
-		"punct": "!/:@[`{~", "space": "  \t\r", "upper": "AZ", "xdigit": "09AFaf",
-	}[name]
+// classBounds has the first and last character of each range in a POSIX class,
+// as git defines them.
+var classBounds = map[string]string{
+	"alnum": "09AZaz", "alpha": "AZaz", "blank": "  \t\t", "cntrl": "\x00\x1f\x7f\x7f",
+	"digit": "09", "graph": "!~", "lower": "az", "print": " ~",
+	"punct": "!/:@[`{~", "space": "  \t\n\r\r", "upper": "AZ", "xdigit": "09AFaf",
 }
 
 // excludes takes a clean name, which ends in a slash if it is a directory.
-func (rules gitignoreRules) excludes(name string) bool {
+func (rules gitignoreRules) excludes(t *trial, name string) bool {
+	if !t.spendOnQuickTests(len(rules), name) {
+		return true
+	}
 	name, isDir := strings.CutSuffix(name, "/")
 	segments := make([]string, 0, usualDepth)
 	// Both are indexed by a number of leading segments.
 	excluded, matched := make([]bool, 0, usualDepth+1), make([]bool, 0, usualDepth+1)
 	for i := range rules {
 		rule := &rules[i]
-		if !strings.Contains(name, rule.required) {
+		if !rule.mayMatch(name) {
 			continue
 		}
 		if len(segments) == 0 {
@@ -123,9 +149,12 @@ func (rules gitignoreRules) excludes(name string) bool {
 				segments, excluded, matched = append(segments, segment), append(excluded, false), append(matched, false)
 			}
 		}
-		rule.match(segments, matched)
+		if !t.spend(len(rule.segments) * len(segments)) {
+			return true
+		}
+		rule.match(t, segments, matched)
 		for depth := 1; depth <= len(segments); depth++ {
-			if matched[depth] && (depth < len(segments) || isDir || !rule.dirOnly) {
+			if matched[depth] && (depth < len(segments) || isDir || !rule.dirOnly) && t.counts(&rule.ruleHead) {
 				excluded[depth] = !rule.negated
 			}
 		}
@@ -135,7 +164,7 @@ func (rules gitignoreRules) excludes(name string) bool {
 
 // match sets matched[n] to whether the rule matches the first n segments. It
 // tries each glob on each segment at most once, however many "**" there are.
-func (r *gitignoreRule) match(segments []string, matched []bool) {
+func (r *gitignoreRule) match(t *trial, segments []string, matched []bool) {
 	clear(matched)
 	matched[0] = true
 	for _, g := range r.segments {
@@ -146,7 +175,7 @@ func (r *gitignoreRule) match(segments []string, matched []bool) {
 			continue
 		}
 		for n := len(segments); n > 0; n-- {
-			matched[n] = matched[n-1] && g.matches(segments[n-1])
+			matched[n] = matched[n-1] && g.matches(t, segments[n-1])
 		}
 		matched[0] = false
 	}

@@ -9,11 +9,14 @@ import (
 // A glob is a pattern of either dialect, once parsed.
 type glob []token
 
-// A token is a star, one character out of a set, or else literal text.
+// A token is a run of stars, a run of question marks, one character out of a
+// set, or else literal text. Each slash outside brackets is a token of its own.
 type token struct {
-	star    bool
-	set     *charSet
-	literal string
+	literal      string
+	set          *charSet
+	stars, marks uint16
+	// escaped is set for a slash that has a backslash before it.
+	escaped bool
 }
 
 type charSet struct {
@@ -29,39 +32,97 @@ func (s *charSet) has(c rune) bool {
 	return s.negated != slices.ContainsFunc(s.ranges, func(r charRange) bool { return r.low <= c && c <= r.high })
 }
 
+// A parser reads the rules of one project.
+type parser struct {
+	// number is the place of the rule in hand.
+	number int
+	// normalise, if set, is applied to literal text and to the members of sets.
+	normalise func(string) string
+	// tokens counts all that were made, and long ones as several.
+	tokens int
+}
+
 // A setParser fills set from the text after "[" or "[!", and returns what
 // follows the closing bracket. It is where the dialects differ.
 type setParser func(set *charSet, text string) (rest string, ok bool)
 
-// parseGlob fails on an unclosed bracket and ignores a final backslash. Each
-// slash outside brackets is a token of its own.
-func parseGlob(pattern string, parseSet setParser) (g glob, ok bool) {
+// parseGlob returns nil for an unclosed bracket, and ignores a final backslash.
+func (p *parser) parseGlob(pattern string, parseSet setParser) (g glob) {
 	for pattern != "" && pattern != `\` {
+		p.tokens++
 		switch pattern[0] {
-		case '*':
-			g, pattern = append(g, token{star: true}), pattern[1:]
-		case '?':
-			g, pattern = append(g, token{set: &charSet{negated: true}}), pattern[1:]
+		case '*', '?':
+			// Any mix of the two means its question marks and then its stars.
+			rest := strings.TrimLeft(pattern, "*?")
+			run := pattern[:len(pattern)-len(rest)]
+			if marks := strings.Count(run, "?"); marks > 0 {
+				g = append(g, token{marks: uint16(marks)})
+			}
+			if stars := strings.Count(run, "*"); stars > 0 {
+				g = append(g, token{stars: uint16(stars)})
+			}
+			pattern = rest
 		case '[':
-			set := &charSet{}
+			set, ok := &charSet{}, false
 			if pattern = pattern[1:]; strings.HasPrefix(pattern, "!") || strings.HasPrefix(pattern, "^") {
 				set.negated, pattern = true, pattern[1:]
 			}
-			if pattern, ok = parseSet(set, pattern); !ok {
-				return nil, false
+			pattern, ok = parseSet(set, pattern)
+			if p.tokens += len(set.ranges); !ok {
+				return nil
 			}
+			p.addNormalMembers(set)
 			g = append(g, token{set: set})
 		default:
-			var c rune
-			c, pattern = nextChar(pattern)
-			if last := len(g) - 1; c != '/' && last >= 0 && g[last].literal != "" && g[last].literal != "/" {
-				g[last].literal += string(c)
-			} else {
-				g = append(g, token{literal: string(c)})
-			}
+			g, pattern = p.appendText(g, pattern)
 		}
 	}
-	return g, true
+	return g
+}
+
+// appendText takes one slash, or else the text before the next slash or
+// wildcard, off the front of pattern.
+func (p *parser) appendText(g glob, pattern string) (_ glob, rest string) {
+	if c, rest := nextChar(pattern); c == '/' {
+		return append(g, token{literal: "/", escaped: pattern[0] == '\\'}), rest
+	}
+	var b strings.Builder
+	for pattern != "" && pattern != `\` && pattern[0] != '*' && pattern[0] != '?' && pattern[0] != '[' {
+		c, rest := nextChar(pattern)
+		if c == '/' {
+			break
+		}
+		b.WriteRune(c)
+		pattern = rest
+	}
+	text := b.String()
+	if p.normalise != nil {
+		text = p.normalise(text)
+	}
+	p.tokens += len(text) / (2 * bytesPerStep)
+	// Normalising makes slashes of some characters.
+	for piece := range strings.SplitAfterSeq(text, "/") {
+		name, hasSlash := strings.CutSuffix(piece, "/")
+		if name != "" {
+			g = append(g, token{literal: name})
+		}
+		if hasSlash {
+			g, p.tokens = append(g, token{literal: "/"}), p.tokens+2
+		}
+	}
+	return g, pattern
+}
+
+// addNormalMembers adds each range whose ends normalise to one character each.
+func (p *parser) addNormalMembers(set *charSet) {
+	if p.normalise == nil {
+		return
+	}
+	for _, r := range set.ranges {
+		if ends := []rune(p.normalise(string(r.low)) + p.normalise(string(r.high))); len(ends) == 2 && r != (charRange{ends[0], ends[1]}) {
+			set.add(ends[0], ends[1])
+		}
+	}
 }
 
 // nextChar takes one character, which may be escaped, off the front of text.
@@ -76,8 +137,8 @@ func startsRange(text string) bool {
 	return len(text) > 1 && text[0] == '-' && text[1] != ']'
 }
 
-// required returns text that every match contains. Looking for it first
-// dismisses most rules for most paths.
+// required returns text that every match contains, short enough to be found
+// quickly in any name.
 func (g glob) required() string {
 	var longest string
 	for _, t := range g {
@@ -85,26 +146,30 @@ func (g glob) required() string {
 			longest = t.literal
 		}
 	}
-	return longest
+	return longest[max(len(longest)-bytesPerStep, 0):]
 }
 
-// matches reports whether g matches all of name. Only the latest star is ever
-// retried, so the time is at most the product of the two lengths.
-func (g glob) matches(name string) bool {
+// matches reports whether g matches all of name, and false once t is spent. The
+// tokens after the last star are tried only at the end of name, and those
+// between two stars only until they first fit.
+func (g glob) matches(t *trial, name string) bool {
 	next, afterStar, retry := 0, -1, ""
-	for next < len(g) || name != "" {
-		if next < len(g) {
-			if g[next].star {
-				if next++; next == len(g) {
-					return true
-				}
-				afterStar, retry = next, name
-				continue
-			}
-			if rest, ok := g[next].cut(name); ok {
-				next, name = next+1, rest
-				continue
-			}
+	end := len(g)
+	for ; end > 0 && g[end-1].stars == 0; end-- {
+		var ok bool
+		if name, ok = g[end-1].cutSuffix(t, name); !ok {
+			return false
+		}
+	}
+	for next < end {
+		if g[next].stars > 0 {
+			next++
+			afterStar, retry = next, name
+			continue
+		}
+		if rest, ok := g[next].cutPrefix(t, name); ok {
+			next, name = next+1, rest
+			continue
 		}
 		if afterStar < 0 || retry == "" {
 			return false
@@ -112,19 +177,62 @@ func (g glob) matches(name string) bool {
 		_, size := utf8.DecodeRuneInString(retry)
 		skip := strings.Index(retry[size:], g[afterStar].literal)
 		if skip < 0 {
+			t.spend(len(retry) / bytesPerSearchStep)
+			return false
+		}
+		if !t.spend(1 + skip/bytesPerSearchStep) {
 			return false
 		}
 		retry = retry[size+skip:]
 		next, name = afterStar, retry
 	}
-	return true
+	return end > 0 || name == ""
 }
 
-// cut takes what t, which is not a star, matches off the front of name.
-func (t token) cut(name string) (rest string, ok bool) {
-	if t.set == nil {
-		return strings.CutPrefix(name, t.literal)
+// bytesPerSearchStep allows for text that nearly matches at every place.
+const bytesPerSearchStep = 2
+
+// cutPrefix takes what k, which is not a star, matches off the front of name.
+func (k *token) cutPrefix(t *trial, name string) (rest string, ok bool) {
+	if !t.spend(k.steps()) {
+		return "", false
 	}
-	c, size := utf8.DecodeRuneInString(name)
-	return name[size:], size > 0 && t.set.has(c)
+	if k.literal != "" {
+		return strings.CutPrefix(name, k.literal)
+	}
+	for range max(k.marks, 1) {
+		c, size := utf8.DecodeRuneInString(name)
+		if !k.takes(c, size) {
+			return "", false
+		}
+		name = name[size:]
+	}
+	return name, true
+}
+
+// cutSuffix is cutPrefix for the end of name.
+func (k *token) cutSuffix(t *trial, name string) (rest string, ok bool) {
+	if !t.spend(k.steps()) {
+		return "", false
+	}
+	if k.literal != "" {
+		return strings.CutSuffix(name, k.literal)
+	}
+	for range max(k.marks, 1) {
+		c, size := utf8.DecodeLastRuneInString(name)
+		if !k.takes(c, size) {
+			return "", false
+		}
+		name = name[:len(name)-size]
+	}
+	return name, true
+}
+
+func (k *token) takes(c rune, size int) bool { return size > 0 && (k.set == nil || k.set.has(c)) }
+
+func (k *token) steps() int {
+	if k.set != nil {
+		return 1 + len(k.set.ranges)
+	}
+	return 1 + int(k.marks) + len(k.literal)/bytesPerStep
 }
