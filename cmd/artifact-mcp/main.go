@@ -95,7 +95,7 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	}
 	defer config.Archives.Close()
 	server := mcpserver.New(mcpserver.Config{
-		Name: name, Version: flags.Version(), Tools: tools.All(config),
+		Name: name, Version: flags.Version(), Tools: tools.All(config), Pool: pool,
 		CallTimeout: c.CallTimeout, Logger: logger, Telemetry: observer,
 	})
 	if c.Listen.Listen != "" {
@@ -124,9 +124,6 @@ func (c *command) connect(pool *budget.Pool, observer *telemetry.Telemetry, logg
 	if config.GitLab, err = c.GitLab.Client(transport); err != nil {
 		return config, err
 	}
-	if c.Listen.Listen != "" {
-		config.Users = authz.NewUsers(config.GitLab) // On stdio every call is the same person's.
-	}
 	config.Archives, err = wiring.Client(c.Proxy, wiring.Embedded{
 		Limits: c.Limits, Pool: pool, Backends: store.HTTPBackends(transport, store.AllowAny()), Logger: logger,
 		ServerOptions: observer.ServerOptions(), Started: observer.Watch,
@@ -147,6 +144,6 @@ func (c *command) serveHTTP(ctx context.Context, server *mcpserver.Server, gl *g
 	observer.SetReady(true)
 	return server.Serve(ctx, listener, mcpserver.HTTPConfig{
 		Hosts: append(c.AllowedHost, home.Host), TLS: tlsConfig, DrainTimeout: c.DrainTimeout,
-		Memory: int64(c.MaxMemory), MaxWait: c.MaxWait,
+		Users: authz.NewUsers(gl),
 	})
 }

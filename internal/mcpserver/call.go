@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -9,8 +10,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sync/semaphore"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
 )
@@ -24,10 +25,19 @@ const internalError = "The call failed on an internal error, which was logged. O
 // as a context value, since the SDK keeps values but drops cancellation.
 type caller struct {
 	credential gitlab.Credential
-	ctx        context.Context
-	// These are set over HTTP. calls is how many the request may still make.
-	calls *semaphore.Weighted
-	admit func(size int64) bool
+	// name is whose share the calls draw on, and user the GitLab user, if known.
+	name, user string
+	// ctx ends when the caller leaves.
+	ctx context.Context
+	// answered, if set, ends when the results of all its calls have been written.
+	answered context.Context
+}
+
+// lease returns memory and processors for the server's own work for the caller
+// of that name. The archive service's work for them has a share of its own: calls
+// that had filled a common one would wait for a service that waits for them.
+func (s *Server) lease(ctx context.Context, name string) *budget.Lease {
+	return s.config.Pool.Lease(budget.WithCaller(ctx, "mcp "+name))
 }
 
 type callerKey struct{}
@@ -37,7 +47,11 @@ func (c caller) context() context.Context { return context.WithValue(c.ctx, call
 func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
 		from := ctx.Value(callerKey{}).(caller)
-		ctx, cancel := context.WithTimeout(ctx, s.config.CallTimeout)
+		lease := s.lease(ctx, from.name)
+		// The SDK ends ctx once it has handed the result to the transport.
+		defer context.AfterFunc(cmp.Or(from.answered, ctx), lease.Release)
+
+		ctx, cancel := context.WithTimeout(budget.WithCaller(ctx, from.name), s.config.CallTimeout)
 		defer cancel()
 		defer context.AfterFunc(from.ctx, cancel)()
 
@@ -46,33 +60,29 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			traceparent = req.Extra.Header.Get("Traceparent")
 		}
 		ctx, end := s.config.Telemetry.ToolCall(ctx, tool.Definition.Name, traceparent)
-		call, start := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments, Admit: from.admit}, time.Now()
+		call, start := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments, Budget: lease}, time.Now()
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.logPanic(cause)
 				call.Outcome, result = tools.Panicked, tools.ErrorResult(internalError)
 			}
 			end(string(call.Outcome))
-			s.audit(ctx, tool.Definition.Name, call, time.Since(start))
+			s.audit(ctx, tool.Definition.Name, from.user, call, time.Since(start))
 		}()
-		if from.calls != nil && !from.calls.TryAcquire(1) {
-			call.Outcome = tools.OverLimit
-			return tools.ErrorResult(fmt.Sprintf("A batch may hold at most %d tool calls. Send this one again.", maxBatchCalls)), nil
-		}
 		return tool.Run(ctx, call), nil
 	}
 }
 
 // audit logs who asked for what, and how it ended. It leaves out url and
 // pattern, either of which may hold a secret.
-func (s *Server) audit(ctx context.Context, tool string, call *tools.Call, took time.Duration) {
+func (s *Server) audit(ctx context.Context, tool, user string, call *tools.Call, took time.Duration) {
 	attrs := []slog.Attr{slog.String("tool", tool), slog.String("caller", call.Credential.String())}
 	add := func(key, value string) {
 		if value != "" {
 			attrs = append(attrs, slog.String(key, fmt.Sprintf("%.*s", maxLogged, value)))
 		}
 	}
-	add("user", call.User)
+	add("user", user)
 	add("project", call.Project)
 	if call.JobID != 0 {
 		attrs = append(attrs, slog.Int64("job", call.JobID))

@@ -14,16 +14,12 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sync/semaphore"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 )
 
 const (
-	// maxBatchCalls bounds the results held for one request of an old client: a
-	// batch is answered only when all of it is ready.
-	maxBatchCalls = 16
-
 	// These keep a slow or silent client from holding a connection, or a result.
 	readTimeout  = 30 * time.Second
 	writeTimeout = time.Minute
@@ -39,10 +35,8 @@ type HTTPConfig struct {
 	TLS *tls.Config
 	// DrainTimeout is how long calls get to finish once the context ends.
 	DrainTimeout time.Duration
-	// Memory bounds the large results that are being sent or waiting to be, and
-	// MaxWait that wait.
-	Memory  int64
-	MaxWait time.Duration
+	// Users names the owners of tokens.
+	Users *authz.Users
 }
 
 // Serve serves streamable HTTP at /mcp until ctx ends, and drains.
@@ -80,7 +74,7 @@ func (s *Server) httpHandler(config HTTPConfig) http.Handler {
 		// It would refuse the public name that nginx on this host passes on.
 		DisableLocalhostProtection: true,
 	})
-	allowed, outbox := newHostList(config.Hosts), newOutbox(config.Memory, config.MaxWait)
+	allowed := newHostList(config.Hosts)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch cred := credential(r.Header); {
 		case !allowed.admitsHost(r.Host):
@@ -93,10 +87,10 @@ func (s *Server) httpHandler(config HTTPConfig) http.Handler {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="GitLab"`)
 			http.Error(w, "Send a GitLab token with the read_api scope, as Authorization: Bearer or PRIVATE-TOKEN.", http.StatusUnauthorized)
 		default:
-			from := caller{
-				credential: cred, ctx: r.Context(), calls: semaphore.NewWeighted(maxBatchCalls),
-				admit: func(size int64) bool { return outbox.admit(r.Context(), size) },
-			}
+			answered, done := context.WithCancel(context.WithoutCancel(r.Context()))
+			defer done()
+			user := config.Users.Name(r.Context(), cred)
+			from := caller{credential: cred, name: cmp.Or(user, cred.String()), user: user, ctx: r.Context(), answered: answered}
 			streamable.ServeHTTP(w, r.WithContext(from.context()))
 		}
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
@@ -22,6 +23,8 @@ const maxRequestBytes = 128 << 10
 type Config struct {
 	Name, Version string
 	Tools         []tools.Tool
+	// Pool is the memory and the processors of the process.
+	Pool *budget.Pool
 	// CallTimeout bounds one tool call.
 	CallTimeout time.Duration
 	// Logger gets the audit lines.
@@ -54,7 +57,7 @@ func New(config Config) *Server {
 
 // ServeStdio serves one client, whose calls all use cred, until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, cred gitlab.Credential) error {
-	err := s.mcp.Run(caller{credential: cred, ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
+	err := s.mcp.Run(caller{credential: cred, name: cred.String(), ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Being told to stop is no failure.
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
@@ -74,7 +75,7 @@ func newRig(t *testing.T, callTimeout time.Duration) *rig {
 	must(t, err)
 	t.Cleanup(observer.Close)
 	r.server = mcpserver.New(mcpserver.Config{
-		Name: "test", Version: "1", Tools: tools.All(tools.Config{GitLab: client, Users: authz.NewUsers(client)}), CallTimeout: callTimeout, Logger: logger, Telemetry: observer,
+		Name: "test", Version: "1", Tools: tools.All(tools.Config{GitLab: client}), Pool: budget.NewPool(budget.Limits{Memory: 64 << 20, Wait: time.Second}), CallTimeout: callTimeout, Logger: logger, Telemetry: observer,
 	})
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -83,7 +84,7 @@ func newRig(t *testing.T, callTimeout time.Duration) *rig {
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() {
-		done <- r.server.Serve(ctx, listener, mcpserver.HTTPConfig{Hosts: []string{"MCP.example.com:8443"}, DrainTimeout: time.Minute})
+		done <- r.server.Serve(ctx, listener, mcpserver.HTTPConfig{Hosts: []string{"MCP.example.com:8443"}, DrainTimeout: time.Minute, Users: authz.NewUsers(client)})
 	}()
 	r.stop = sync.OnceValue(func() error { cancel(); return <-done })
 	t.Cleanup(func() { must(t, r.stop()) })
@@ -207,13 +208,6 @@ func TestRequestLimits(t *testing.T) {
 	r := newRig(t, time.Minute)
 	if status, _ := r.post(t.Context(), ping+strings.Repeat(" ", 128<<10)); status != http.StatusRequestEntityTooLarge {
 		t.Errorf("a long request got %d", status)
-	}
-	var batch []string
-	for id := range 18 {
-		batch = append(batch, strings.Replace(readFile, `"id":1`, fmt.Sprintf(`"id":%d`, id), 1))
-	}
-	if _, answer := r.post(t.Context(), "["+strings.Join(batch, ",")+"]"); strings.Count(answer, "at most 16 tool calls") != 2 {
-		t.Errorf("a long batch got %s", answer)
 	}
 }
 

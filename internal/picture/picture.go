@@ -15,7 +15,8 @@ import (
 	"slices"
 
 	_ "golang.org/x/image/webp" // Registers the format.
-	"golang.org/x/sync/semaphore"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 )
 
 // These bound a fitted image: the strictest model APIs and clients refuse more.
@@ -25,8 +26,8 @@ const (
 )
 
 const (
-	// decodeMemory bounds the pixels of all images being fitted at once. It holds
-	// one ordinary image of 50 million pixels.
+	// decodeMemory bounds the pixels of one image. It holds an
+	// ordinary image of 50 million pixels.
 	decodeMemory = 288 << 20
 	// scaleCost is the bytes, for each source pixel, of the halved copies.
 	scaleCost = 2
@@ -55,18 +56,10 @@ func Supports(mimeType string) bool {
 	return slices.Contains([]string{"image/png", "image/apng", "image/vnd.mozilla.apng", "image/jpeg", "image/gif", "image/webp"}, mimeType)
 }
 
-// A Fitter fits images within one memory budget. It is safe for concurrent use.
-type Fitter struct {
-	memory *semaphore.Weighted
-}
-
-// NewFitter returns a Fitter with its whole budget free.
-func NewFitter() *Fitter { return &Fitter{memory: semaphore.NewWeighted(decodeMemory)} }
-
 // Fit returns data within [MaxSide] and [MaxBytes], and describes the original.
 // An image that fits already is returned untouched; of an animation that does
 // not, the first frame is kept.
-func (f *Fitter) Fit(ctx context.Context, data []byte) (fitted, original Image, err error) {
+func Fit(ctx context.Context, spend budget.Budget, data []byte) (fitted, original Image, err error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if errors.Is(err, image.ErrFormat) {
 		return fitted, original, ErrFormat
@@ -92,10 +85,16 @@ func (f *Fitter) Fit(ctx context.Context, data []byte) (fitted, original Image, 
 		return original, original, nil
 	}
 
-	if err := f.memory.Acquire(ctx, pixels*cost); err != nil {
+	release, err := spend.Reserve(ctx, pixels*cost)
+	if err != nil {
 		return fitted, original, err
 	}
-	defer f.memory.Release(pixels * cost)
+	defer release()
+	endTurn, err := spend.Turn(ctx)
+	if err != nil {
+		return fitted, original, err
+	}
+	defer endTurn()
 	// One that fits is decoded too: a model's API rejects the whole conversation
 	// that holds a broken image.
 	decoded, _, err := image.Decode(bytes.NewReader(data))

@@ -2,7 +2,6 @@ package picture
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"image"
 	"image/color"
@@ -11,8 +10,8 @@ import (
 	"image/png"
 	"io"
 	"testing"
-	"time"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
 
@@ -66,7 +65,7 @@ func TestFit(t *testing.T) {
 		{"too many bytes at full size", encoded(t, png.Encode, noise(1400)), "jpeg", image.Pt(1050, 1050)},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			fitted, original, err := NewFitter().Fit(t.Context(), tt.data)
+			fitted, original, err := Fit(t.Context(), budget.Unlimited, tt.data)
 			if err != nil || !Supports(original.MIMEType) {
 				t.Fatalf("Fit = %v, %v", original, err)
 			}
@@ -112,22 +111,8 @@ func TestRefusals(t *testing.T) {
 		"pixel bomb":       {webP(16384, 16384), ErrTooLarge},
 		"costly to decode": {progressive, ErrTooLarge},
 	} {
-		if _, _, err := NewFitter().Fit(t.Context(), tt.data); !errors.Is(err, tt.want) {
+		if _, _, err := Fit(t.Context(), budget.Unlimited, tt.data); !errors.Is(err, tt.want) {
 			t.Errorf("%s: got %v, want %v", name, err, tt.want)
 		}
-	}
-}
-
-func TestDecodingWaitsForMemory(t *testing.T) {
-	fitter := NewFitter()
-	fitter.memory.TryAcquire(decodeMemory)
-	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
-	defer cancel()
-	if _, _, err := fitter.Fit(ctx, webP(9, 9)); !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("with no memory free: %v", err)
-	}
-	fitter.memory.Release(decodeMemory)
-	if _, _, err := fitter.Fit(t.Context(), webP(9, 9)); err != nil || !fitter.memory.TryAcquire(decodeMemory) {
-		t.Errorf("with all of it free: %v, or it was not given back", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
@@ -95,6 +96,10 @@ func explain(err error, call *Call) (Outcome, string) {
 		return Cancelled, "The call was cancelled."
 	case errors.Is(err, context.DeadlineExceeded):
 		return TimedOut, "The call exceeded its time limit (--call-timeout). Try again." + downloadHint(call)
+	case errors.Is(err, budget.ErrOverloaded):
+		return OverLimit, "The server is busy with other large calls. Ask for less, or try again shortly."
+	case errors.Is(err, budget.ErrTooLarge):
+		return OverLimit, "The call needs more memory than the server's --max-memory leaves for one caller. Ask for less." + downloadHint(call)
 	case errors.Is(err, picture.ErrFormat):
 		return Unreadable, fmt.Sprintf("%s is %v. Read text with get_artifact_file. It can be viewed at %s.", fileInJob(call), err, viewURL(call))
 	case errors.Is(err, picture.ErrDamaged):

@@ -75,6 +75,9 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 	case byLine:
 		in.StartLine = max(in.StartLine, 1)
 	}
+	if err := call.expect(ctx, int(in.ByteLimit)); err != nil {
+		return nil, err
+	}
 	grant, err := t.authorizeFile(ctx, call, in.fileArguments)
 	if err != nil {
 		return nil, err
@@ -85,9 +88,6 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 	}
 	got, err := t.Archives.ReadText(ctx, grant, query)
 	if err != nil {
-		return nil, err
-	}
-	if err := call.makeRoomForText(got.GetContent()); err != nil {
 		return nil, err
 	}
 	return jsonResult(newWindow(call.JobID, query, got)), nil

@@ -12,12 +12,8 @@ import (
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-const (
-	// maxImageBytes holds a full-page screenshot or a camera's photograph.
-	maxImageBytes = 32 << 20
-	// imageBytesInFlight bounds the image files that all calls hold at once.
-	imageBytesInFlight = 2 * maxImageBytes
-)
+// maxImageBytes holds a full-page screenshot or a camera's photograph.
+const maxImageBytes = 32 << 20
 
 func (t *toolbox) getArtifactImage() Tool {
 	return define("get_artifact_image",
@@ -31,30 +27,22 @@ func (t *toolbox) showImage(ctx context.Context, call *Call, in fileArguments) (
 	if err != nil {
 		return nil, err
 	}
-	var (
-		file bytes.Buffer
-		held int64
-	)
-	defer func() { t.imageBytes.Release(held) }()
+	var file bytes.Buffer
 	err = t.Archives.Copy(ctx, &file, grant, client.CopyQuery{Path: call.Path, Start: func(entry *pb.Entry) error {
 		if entry.GetSize() > maxImageBytes {
 			return fmt.Errorf("%w: its %d bytes exceed the limit of %d", picture.ErrTooLarge, entry.GetSize(), maxImageBytes)
 		}
-		if err := t.imageBytes.Acquire(ctx, entry.GetSize()); err != nil {
+		if _, err := call.Budget.Reserve(ctx, entry.GetSize()); err != nil {
 			return err
 		}
-		held = entry.GetSize()
-		file.Grow(int(held))
+		file.Grow(int(entry.GetSize()))
 		return nil
 	}})
 	if err != nil {
 		return nil, err
 	}
-	fitted, original, err := t.pictures.Fit(ctx, file.Bytes())
+	fitted, original, err := picture.Fit(ctx, call.Budget, file.Bytes())
 	if err != nil {
-		return nil, err
-	}
-	if err := call.makeRoom(len(fitted.Data)); err != nil {
 		return nil, err
 	}
 	caption := fmt.Sprintf("%s: %v.", fileInJob(call), original)

@@ -82,6 +82,9 @@ func (t *toolbox) readRepositoryFile(ctx context.Context, call *Call, in reposit
 		file.Ref, file.URL, file.DryRun = cmp.Or(ref, "HEAD"), request, true
 		return jsonResult(file), err
 	}
+	if err := call.expect(ctx, in.MaxChars); err != nil {
+		return nil, err
+	}
 	project, err := t.authorizeRepositoryFile(ctx, call)
 	if err != nil {
 		return nil, err
@@ -96,16 +99,12 @@ func (t *toolbox) readRepositoryFile(ctx context.Context, call *Call, in reposit
 	if err := file.read(body, in.MaxChars); err != nil {
 		return nil, err
 	}
-	if err := call.makeRoomForText(*file.Content); err != nil {
-		return nil, err
-	}
 	return jsonResult(file), nil
 }
 
 // authorizeRepositoryFile checks call.Path against the project's rules, so that
 // an excluded file is never requested.
 func (t *toolbox) authorizeRepositoryFile(ctx context.Context, call *Call) (project gitlab.Project, err error) {
-	t.nameCaller(ctx, call)
 	var wg sync.WaitGroup
 	wg.Go(func() { project, err = t.GitLab.Project(ctx, call.Credential, call.Project) })
 	rules, rulesErr := t.checker.Rules(ctx, call.Credential, call.Project)

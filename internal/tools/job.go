@@ -63,7 +63,6 @@ func (t *toolbox) locateJob(call *Call, in jobArguments) (link gitlab.Link, err 
 
 // authorize asks GitLab whether the caller may read the job that was located.
 func (t *toolbox) authorize(ctx context.Context, call *Call) (*authz.Grant, error) {
-	t.nameCaller(ctx, call)
 	grant, err := t.checker.Check(ctx, call.Credential, call.Project, call.JobID)
 	if err != nil {
 		return nil, err

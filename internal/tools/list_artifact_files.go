@@ -58,7 +58,7 @@ func (t *toolbox) listFiles(ctx context.Context, call *Call, in listArguments) (
 	if err != nil {
 		return nil, err
 	}
-	return call.pageResult(in.budget(defaultFiles), func(itemBytes int32) (json.RawMessage, error) {
+	return call.pageResult(ctx, in.budget(defaultFiles), func(itemBytes int32) (json.RawMessage, error) {
 		listing, err := t.Archives.List(ctx, grant, client.ListQuery{Glob: call.Glob, Cursor: in.Cursor, Limit: in.Limit, PageBytes: itemBytes})
 		if err != nil {
 			return nil, err

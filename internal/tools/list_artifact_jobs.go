@@ -126,7 +126,6 @@ func (t *toolbox) findPipeline(ctx context.Context, call *Call, in pipelineArgum
 		return pipeline, invalidf("Provide either url, or project_id with pipeline_id or ref.")
 	}
 	call.Project = link.Project
-	t.nameCaller(ctx, call)
 	switch {
 	case in.Ref != "":
 		return t.GitLab.LatestPipeline(ctx, call.Credential, link.Project, strings.TrimSpace(in.Ref))

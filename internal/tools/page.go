@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -44,15 +45,15 @@ func (p pageArguments) budget(defaultLimit int) int {
 
 // pageResult returns a page of under budget bytes. The service counts bytes before
 // JSON escapes them, so a page that they swell is asked for again, smaller.
-func (c *Call) pageResult(budget int, fetch func(itemBytes int32) (json.RawMessage, error)) (*mcp.CallToolResult, error) {
+func (c *Call) pageResult(ctx context.Context, budget int, fetch func(itemBytes int32) (json.RawMessage, error)) (*mcp.CallToolResult, error) {
+	if err := c.expect(ctx, budget); err != nil {
+		return nil, err
+	}
 	page, err := fetch(int32(budget - frameBytes))
 	if err == nil && len(page) >= budget {
 		page, err = fetch(int32((budget - frameBytes) / worstEscape))
 	}
 	if err != nil {
-		return nil, err
-	}
-	if err := c.makeRoom(len(page)); err != nil {
 		return nil, err
 	}
 	return jsonResult(page), nil

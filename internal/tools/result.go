@@ -2,6 +2,7 @@ package tools
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -27,26 +28,54 @@ func encode[T any](value T) json.RawMessage {
 	return bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
 }
 
-var errNoRoom = &refusal{OverLimit, "The server is busy sending other large results. Ask for less, or try again shortly."}
+const (
+	// callBytes is what a call takes besides its result: its goroutines, and its
+	// connections to GitLab.
+	callBytes = 128 << 10
+	// fetchedCopies of a result's content are made to fetch and encode it.
+	fetchedCopies = 4
+	// sentCopies exist by the time it is sent: a result holds two, and the SDK
+	// encodes them twice, into buffers that grow.
+	sentCopies = 8
+)
 
-// makeRoom is called before a result of about size bytes is encoded.
-func (c *Call) makeRoom(size int) error {
-	if c.Admit != nil && !c.Admit(int64(size)) {
-		return errNoRoom
-	}
-	return nil
+// room is the memory that a call holds for its result.
+type room struct {
+	bytes   int64
+	release func()
 }
 
-// makeRoomForText allows for the six bytes in which JSON spells a control character.
-func (c *Call) makeRoomForText(content string) error {
-	if c.Admit == nil {
+// expect waits for room to fetch size bytes of content. Every call starts with
+// room for a default result, and a tool calls it again before it fetches more.
+func (c *Call) expect(ctx context.Context, size int) error {
+	need := callBytes + fetchedCopies*int64(size)
+	if need <= c.room.bytes {
 		return nil
 	}
-	size := len(content)
-	for i := range len(content) {
-		if content[i] < ' ' {
-			size += len(`u001b`)
+	// Holding nothing, the call waits as new work, which leaves room for calls
+	// that have their content to send it.
+	if c.room.release != nil {
+		c.room.release()
+	}
+	release, err := c.Budget.Reserve(ctx, need)
+	c.room = room{need, release}
+	return err
+}
+
+// makeRoom waits for room to send result.
+func (c *Call) makeRoom(ctx context.Context, result *mcp.CallToolResult) error {
+	size := 0
+	for _, block := range result.Content {
+		switch block := block.(type) {
+		case *mcp.TextContent:
+			size += len(block.Text)
+		case *mcp.ImageContent:
+			size += len(block.Data)
 		}
 	}
-	return c.makeRoom(size)
+	if more := sentCopies*int64(size) - c.room.bytes; more > 0 {
+		_, err := c.Budget.Reserve(ctx, more)
+		return err
+	}
+	return nil
 }

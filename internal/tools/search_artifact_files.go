@@ -78,7 +78,7 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 	}
 	query := client.SearchQuery{Pattern: in.Pattern, Glob: call.Glob, IgnoreCase: in.IgnoreCase, ContextLines: in.ContextLines}
 	budget := in.budget(defaultMatches)
-	return call.pageResult(budget, func(itemBytes int32) (json.RawMessage, error) {
+	return call.pageResult(ctx, budget, func(itemBytes int32) (json.RawMessage, error) {
 		found, err := t.Archives.SearchPage(ctx, grant, query, client.Page{Cursor: in.Cursor, Limit: in.Limit, PageBytes: itemBytes})
 		if err != nil {
 			return nil, err

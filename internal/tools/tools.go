@@ -8,16 +8,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-	"golang.org/x/sync/semaphore"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/picture"
 )
 
 // Instructions tells an agent how the tools fit together.
@@ -36,26 +34,17 @@ type Config struct {
 	DefaultByteLimit int32
 	// DryRun makes gitlab_file_get describe its request instead of sending it.
 	DryRun bool
-	// Users, if set, names the caller of each call that reaches GitLab.
-	Users *authz.Users
 }
 
 type toolbox struct {
 	Config
-	checker    *authz.Checker
-	pictures   *picture.Fitter
-	imageBytes *semaphore.Weighted
+	checker *authz.Checker
 }
 
 // All returns the tools. They are safe for concurrent use.
 func All(config Config) []Tool {
 	config.DefaultByteLimit = cmp.Or(config.DefaultByteLimit, MaxByteLimit)
-	t := &toolbox{
-		Config:     config,
-		checker:    authz.NewChecker(config.GitLab),
-		pictures:   picture.NewFitter(),
-		imageBytes: semaphore.NewWeighted(imageBytesInFlight),
-	}
+	t := &toolbox{Config: config, checker: authz.NewChecker(config.GitLab)}
 	return []Tool{
 		t.listArtifactJobs(), t.listArtifactFiles(), t.searchArtifactFiles(),
 		t.getArtifactFile(), t.getArtifactImage(), t.gitlabFileGet(),
@@ -67,11 +56,10 @@ func All(config Config) []Tool {
 type Call struct {
 	Credential gitlab.Credential
 	Arguments  json.RawMessage
-	// Admit, if set, waits for room to send a result of size bytes, and reports
-	// whether there is any.
-	Admit func(size int64) bool
+	// Budget is what the call may spend. What the call does not release is held
+	// until its result has been written.
+	Budget budget.Budget
 
-	User    string
 	Project string
 	JobID   int64
 	// Path is the file asked for, and Glob the files.
@@ -81,15 +69,7 @@ type Call struct {
 	Fault error
 
 	jobURL string
-	naming sync.WaitGroup
-}
-
-// nameCaller is called as a tool turns to GitLab, so that asking for the
-// caller's name adds no round trip.
-func (t *toolbox) nameCaller(ctx context.Context, call *Call) {
-	if t.Users != nil {
-		call.naming.Go(func() { call.User = t.Users.Name(ctx, call.Credential) })
-	}
+	room   room
 }
 
 // A Tool is a definition and the code behind it.
@@ -100,7 +80,6 @@ type Tool struct {
 
 // Run answers call. A failure is a result too.
 func (t Tool) Run(ctx context.Context, call *Call) *mcp.CallToolResult {
-	defer call.naming.Wait()
 	result, err := t.run(ctx, call)
 	if err == nil {
 		call.Outcome = OK
@@ -125,7 +104,14 @@ func define[In any](name, description string, input *jsonschema.Schema, run func
 			if err != nil {
 				return nil, err
 			}
-			return run(ctx, call, in)
+			if err := call.expect(ctx, pageBytes); err != nil {
+				return nil, err
+			}
+			result, err := run(ctx, call, in)
+			if err != nil {
+				return nil, err
+			}
+			return result, call.makeRoom(ctx, result)
 		},
 	}
 }

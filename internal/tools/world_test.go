@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
@@ -102,7 +103,8 @@ func newServer(tb testing.TB, all []tools.Tool) *mcpserver.Server {
 	observer, err := telemetry.Start(tb.Context(), telemetry.Config{Logger: logger})
 	must(tb, err)
 	tb.Cleanup(observer.Close)
-	return mcpserver.New(mcpserver.Config{Name: "test", Tools: all, CallTimeout: time.Minute, Logger: logger, Telemetry: observer})
+	pool := budget.NewPool(budget.Limits{Memory: 512 << 20, Wait: time.Minute})
+	return mcpserver.New(mcpserver.Config{Name: "test", Tools: all, Pool: pool, CallTimeout: time.Minute, Logger: logger, Telemetry: observer})
 }
 
 // servePipes runs serve until the test ends, and returns the client's ends.
