@@ -25,8 +25,11 @@ func (x *exchange) sendBody(o Object, off, n int64) {
 		return
 	}
 	step := int64(maxChunk)
-	if x.rate > 0 {
-		step = min(step, x.rate/minChunksPerSecond+1)
+	if x.link.Rate > 0 {
+		step = min(step, x.link.Rate/minChunksPerSecond+1)
+	}
+	if x.link.SharedRate > 0 {
+		step = min(step, x.link.SharedRate/minTurnsPerSecond+1)
 	}
 	memory, inMemory := o.(Bytes)
 	var buffer []byte
@@ -50,8 +53,11 @@ func (x *exchange) sendBody(o Object, off, n int64) {
 				panic(http.ErrAbortHandler)
 			}
 		}
-		if x.rate > 0 {
-			x.sleepUntil(x.start.Add(time.Duration(float64(end) / float64(x.rate) * float64(time.Second))))
+		if x.link.Rate > 0 {
+			x.sleepUntil(x.start.Add(transferTime(end, x.link.Rate)))
+		}
+		if x.link.SharedRate > 0 {
+			x.sleepUntil(x.bookLine(end - sent))
 		}
 		x.write(chunk)
 

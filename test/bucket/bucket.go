@@ -45,8 +45,8 @@ func (b Bytes) ReadAt(p []byte, off int64) (int, error) { return bytes.NewReader
 // Options configure a Server. The zero value is a private bucket at full speed.
 type Options struct {
 	Public bool          // serve requests that have no signature in their URL
-	Delay  time.Duration // wait before the first byte of each answer
-	Rate   int64         // body bytes per second for each request; 0 is unlimited
+	Delay  time.Duration // the [Link.Delay] until [Server.SetLink]
+	Rate   int64         // the [Link.Rate] until then
 }
 
 // A Request is one entry of the request log.
@@ -70,8 +70,8 @@ type Server struct {
 	secret string
 
 	mu         sync.Mutex
-	delay      time.Duration
-	rate       int64
+	link       Link
+	lineFree   time.Time // when the shared line has carried all that is booked
 	objects    map[string]version
 	generation int64
 	signed     int64 // serial number of the latest signed URL
@@ -93,8 +93,7 @@ func New(opts Options) *Server {
 	s := &Server{
 		public:   opts.Public,
 		secret:   rand.Text(),
-		delay:    opts.Delay,
-		rate:     opts.Rate,
+		link:     Link{Delay: opts.Delay, Rate: opts.Rate},
 		objects:  map[string]version{},
 		released: make(chan struct{}),
 	}
@@ -129,13 +128,6 @@ func (s *Server) Delete(key string) {
 // bucket serves it.
 func (s *Server) ObjectURL(key string) string {
 	return s.URL + (&url.URL{Path: "/" + Name + "/" + key}).EscapedPath()
-}
-
-// Shape changes [Options.Delay] and [Options.Rate] for later requests.
-func (s *Server) Shape(delay time.Duration, rate int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.delay, s.rate = delay, rate
 }
 
 // Requests returns the requests since the last Reset, in order of arrival.

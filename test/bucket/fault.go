@@ -13,6 +13,7 @@ type Fault struct {
 	Drop  bool // close the connection without an answer
 
 	Status     int    // answer this status, with an XML error
+	Code       string // the error's code, in place of the usual one for Status
 	RetryAfter string // the Retry-After header that goes with Status
 	Redirect   string // answer Status, or else 307, with this Location
 

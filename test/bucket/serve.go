@@ -32,7 +32,7 @@ type exchange struct {
 	entry    *Request // guarded by server.mu
 	fault    Fault
 	start    time.Time // when the first byte is due
-	rate     int64
+	link     Link
 	released <-chan struct{}
 }
 
@@ -58,7 +58,7 @@ func (s *Server) admit(w http.ResponseWriter, r *http.Request) *exchange {
 	entry := &Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.Query(), Range: r.Header.Get("Range"), Header: r.Header.Clone()}
 
 	s.mu.Lock()
-	x := &exchange{server: s, w: w, r: r, entry: entry, start: time.Now().Add(s.delay), rate: s.rate, released: s.released}
+	x := &exchange{server: s, w: w, r: r, entry: entry, start: time.Now().Add(s.link.Delay), link: s.link, released: s.released}
 	s.log = append(s.log, entry)
 	n, choose := len(s.log), s.choose
 	if len(s.queued) > 0 {
@@ -83,7 +83,7 @@ func (x *exchange) answer() *refusal {
 		x.w.Header().Set("Retry-After", f.RetryAfter)
 	}
 	if f.Status != 0 {
-		return &refusal{f.Status, errorCode(f.Status), http.StatusText(f.Status)}
+		return &refusal{f.Status, cmp.Or(f.Code, errorCode(f.Status)), http.StatusText(f.Status)}
 	}
 	if x.r.Method != http.MethodGet && x.r.Method != http.MethodHead {
 		return &refusal{http.StatusMethodNotAllowed, "MethodNotAllowed", "The bucket is read-only."}
