@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -32,22 +33,51 @@ func isFinal(err error) bool {
 	return false
 }
 
-// A busyError is a status that asks for another try.
+// An unusableError is an [ErrUnusable] whose cause is not how ranges are served.
+type unusableError string
+
+func (e unusableError) Error() string { return string(e) }
+func (e unusableError) Unwrap() error { return ErrUnusable }
+
+// A busyError is a reply that asks for another try.
 type busyError struct {
-	status     int
+	reply      string
 	retryAfter time.Duration
 }
 
-func (e *busyError) Error() string { return fmt.Sprintf("HTTP %d", e.status) }
+func (e *busyError) Error() string { return e.reply }
+
+func newBusyError(reply string, header http.Header) error {
+	seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
+	return &busyError{reply: reply, retryAfter: time.Duration(seconds) * time.Second}
+}
+
+// CodedError is [StatusError] for a reply with one of S3's error codes, which
+// other stores share. Only codes known here are shown.
+func CodedError(status int, header http.Header, code string) error {
+	switch code {
+	// Amazon's SDK repeats these whatever the status, which is often 400.
+	case "RequestTimeout", "RequestTimeoutException", "SlowDown", "Throttling", "ThrottlingException", "ThrottledException",
+		"RequestThrottled", "RequestThrottledException", "EC2ThrottledException", "TooManyRequestsException",
+		"RequestLimitExceeded", "BandwidthLimitExceeded", "LimitExceededException", "ProvisionedThroughputExceededException",
+		"PriorRequestNotComplete", "TransactionInProgressException":
+		return newBusyError(fmt.Sprintf("HTTP %d %s", status, code), header)
+	case "NoSuchBucket", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "RequestTimeTooSkewed", "InvalidObjectState":
+		return fmt.Errorf("%w: %s", StatusError(status, header), code)
+	}
+	return StatusError(status, header)
+}
 
 // StatusError returns the error for a failed HTTP reply, whichever back end got
 // it. The reply's body is left out, because stores echo signatures in it.
 func StatusError(status int, header http.Header) error {
 	kind := ErrUnusable
 	switch {
+	case status == http.StatusNotImplemented, status == http.StatusHTTPVersionNotSupported:
+		return unusableError(fmt.Sprintf("storage does not implement the request (HTTP %d); "+
+			"it, and any proxy before it, must support HTTP/1.1 GET with a Range header", status))
 	case status == http.StatusRequestTimeout, status == http.StatusTooManyRequests, status >= 500:
-		seconds, _ := strconv.ParseUint(header.Get("Retry-After"), 10, 16)
-		return &busyError{status: status, retryAfter: time.Duration(seconds) * time.Second}
+		return newBusyError(fmt.Sprintf("HTTP %d", status), header)
 	case status == http.StatusNotFound, status == http.StatusGone:
 		kind = ErrNotFound
 	// GCS, and S3 for temporary keys, answer an expired signature with 400.
@@ -65,6 +95,17 @@ func StatusError(status int, header http.Header) error {
 
 // errNoSuchRange means a shorter object, because ranges are in bounds.
 var errNoSuchRange = fmt.Errorf("%w (HTTP %d)", ErrChanged, http.StatusRequestedRangeNotSatisfiable)
+
+// CertificateError returns the error for a certificate that failed verification
+// somewhere in err, or nil if none did. server says whose it was.
+func CertificateError(server string, err error) error {
+	failed, ok := errors.AsType[*tls.CertificateVerificationError](err)
+	if !ok {
+		return nil
+	}
+	return unusableError(fmt.Sprintf("the TLS certificate of %s is not trusted (%v); "+
+		"if a private authority issued it, give that authority's certificate with --ca-cert to the program that reads storage", server, failed.Err))
+}
 
 // withoutURL strips the URL, signature and all, that net/http puts in errors.
 func withoutURL(err error) error {

@@ -89,6 +89,9 @@ func (c Credential) check(scheme string) error {
 }
 
 func (b *httpBackend) Get(ctx context.Context, req Request) (*Reply, error) {
+	if !httpguts.ValidHeaderFieldValue(req.ForwardedFor) {
+		return nil, fmt.Errorf("%w: the forwarded address holds a control character", ErrInvalid)
+	}
 	for redirects := 0; ; redirects++ {
 		resp, err := b.send(ctx, req)
 		if err != nil {
@@ -101,6 +104,7 @@ func (b *httpBackend) Get(ctx context.Context, req Request) (*Reply, error) {
 		if req.URL, err = resp.Location(); err != nil || !b.allow.allowsRedirect(req.URL) {
 			return nil, failure
 		}
+		req.ForwardedFor = "" // The caller's address is only for the server that it named.
 	}
 }
 
@@ -112,6 +116,9 @@ func (b *httpBackend) send(ctx context.Context, req Request) (*http.Response, er
 	}
 	if req.Credential != (Credential{}) {
 		header.Set(req.Credential.Header, req.Credential.Value)
+	}
+	if req.ForwardedFor != "" {
+		header.Set("X-Forwarded-For", req.ForwardedFor)
 	}
 	return b.transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: req.URL, Header: header}).WithContext(ctx))
 }

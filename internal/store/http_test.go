@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -78,6 +76,23 @@ func TestRedirects(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestForwardedFor(t *testing.T) {
+	const chain = "192.0.2.1, 2001:db8::1"
+	front, back := newBucket(t, bucket.Options{}), newBucket(t, bucket.Options{Public: true})
+	back.Put("a.zip", bucket.Bytes("content"))
+	front.FailAll(bucket.Fault{Redirect: back.ObjectURL("a.zip")})
+	s := httpStore(t, allowing(t, front.URL, back.URL))
+
+	storetest.WantBytes(t, storetest.Open(t, s, store.Address{URL: front.SignedURL("a.zip"), ForwardedFor: chain}), 1, []byte("onte"))
+	if first, second := front.Requests()[0].Header, back.Requests()[0].Header; first.Get("X-Forwarded-For") != chain || second["X-Forwarded-For"] != nil {
+		t.Errorf("sent %v, and after the redirect %v", first, second)
+	}
+
+	_, err := storetest.Open(t, s, store.Address{URL: front.SignedURL("a.zip"), ForwardedFor: "192.0.2.1\r\nRange: secret"}).Probe(t.Context())
+	storetest.WantError(t, err, store.ErrInvalid, "forwarded address")
+	wantRequests(t, front, 1)
 }
 
 func TestVersionWithoutStrongETag(t *testing.T) {
@@ -213,12 +228,4 @@ func TestExpiredSignature(t *testing.T) {
 	_, err := object.Probe(t.Context())
 	storetest.WantError(t, err, store.ErrDenied, "403")
 	wantRequests(t, b, 1)
-}
-
-func newTLSServer(t *testing.T) *httptest.Server {
-	server := httptest.NewUnstartedServer(http.NotFoundHandler())
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	server.StartTLS()
-	t.Cleanup(server.Close)
-	return server
 }

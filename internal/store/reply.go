@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/xml"
 	"fmt"
 	"io"
 	"net/http"
@@ -8,7 +9,8 @@ import (
 	"time"
 )
 
-// maxDrain is the most of a failed reply that is read to keep its connection.
+// maxDrain is the most of a failed reply that is read, for its error code and
+// to keep its connection.
 const maxDrain = 16 << 10
 
 // RangeHeader returns the Range header for the bytes [off, off+n).
@@ -43,9 +45,11 @@ var ErrEncoded = fmt.Errorf("%w: the object is stored with a Content-Encoding, s
 // it. If it fails it closes the body.
 func ReplyFrom(resp *http.Response) (*Reply, error) {
 	if resp.StatusCode != http.StatusOK && resp.StatusCode != http.StatusPartialContent {
-		_, _ = io.CopyN(io.Discard, resp.Body, maxDrain)
-		resp.Body.Close()
-		return nil, StatusError(resp.StatusCode, resp.Header)
+		defer resp.Body.Close()
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxDrain))
+		var failure struct{ Code string }
+		_ = xml.Unmarshal(body, &failure) // Any other body has no code.
+		return nil, CodedError(resp.StatusCode, resp.Header, failure.Code)
 	}
 	reply := &Reply{Body: resp.Body}
 	contentRange := resp.Header.Get("Content-Range")

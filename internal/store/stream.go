@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,9 @@ const (
 	// minProgress is what a broken reply must have brought for its failure to be
 	// forgiven, so that a store that dribbles cannot be asked without end.
 	minProgress = 32 << 10
+	// minPause is how long a reader must have left a reply waiting for its failure
+	// to be forgiven too: servers drop a connection that nobody reads.
+	minPause = time.Second
 	// firstBackoff doubles with each attempt, and is jittered so that parallel
 	// parts do not return together.
 	firstBackoff = 100 * time.Millisecond
@@ -47,6 +49,8 @@ type stream struct {
 	watchdog   *time.Timer
 	body       io.ReadCloser
 	start      int64
+	lastRead   time.Time
+	paused     time.Duration // In all, between reads of body.
 }
 
 func (o *Object) newStream(ctx context.Context, off, n int64) *stream {
@@ -81,16 +85,19 @@ func (s *stream) readOnce(p []byte) (int, error) {
 	store := s.object.store
 	if s.cancel == nil {
 		ctx, cancel := context.WithCancelCause(s.ctx)
-		s.requestCtx, s.cancel, s.start = ctx, cancel, s.off
+		s.requestCtx, s.cancel, s.start, s.paused = ctx, cancel, s.off, 0
 		s.watchdog = time.AfterFunc(store.config.StallTimeout, func() { cancel(errStalled) })
 		if err := s.request(); err != nil {
 			return 0, err
 		}
+	} else {
+		s.paused += time.Since(s.lastRead)
 	}
 	s.watchdog.Reset(store.config.StallTimeout)
 	defer s.watchdog.Stop()
 	n, err := s.body.Read(p[:min(int64(len(p)), s.end-s.off)])
 	store.bytes.Add(int64(n))
+	s.lastRead = time.Now()
 	return n, err
 }
 
@@ -130,20 +137,20 @@ func (s *stream) request() error {
 func (s *stream) prepareRetry(err error) error {
 	s.endRequest()
 	err = withoutURL(err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	untrusted := CertificateError("storage", err)
 	switch {
 	case s.ctx.Err() != nil:
 		return s.ctx.Err()
 	case isFinal(err):
 		return err
-	case untrusted:
-		return fmt.Errorf("%w: %w", ErrUnusable, err)
+	case untrusted != nil:
+		return untrusted
 	case errors.Is(context.Cause(s.requestCtx), errStalled):
 		err = errStalled
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the reply was cut short")
 	}
-	if s.off-s.start >= minProgress {
+	if s.off-s.start >= minProgress || s.paused >= minPause {
 		s.attempts = 0
 	}
 	s.attempts++

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -53,6 +54,10 @@ func TestFaultsOnEveryRemoteBackend(t *testing.T) {
 		{name: "429", fault: bucket.Fault{Status: 429}, retry: whole},
 		{name: "500", fault: bucket.Fault{Status: 500}, retry: whole},
 		{name: "503", fault: bucket.Fault{Status: 503}, retry: whole},
+		{name: "400 RequestTimeout", fault: bucket.Fault{Status: 400, Code: "RequestTimeout"}, retry: whole},
+		{name: "400 Throttling", fault: bucket.Fault{Status: 400, Code: "Throttling"}, retry: whole},
+		{name: "400 ExpiredToken", fault: bucket.Fault{Status: 400, Code: "ExpiredToken"}, err: store.ErrDenied},
+		{name: "501", fault: bucket.Fault{Status: 501}, err: store.ErrUnusable},
 		{name: "dropped", fault: bucket.Fault{Drop: true}, retry: whole},
 		{name: "cut", fault: bucket.Fault{CutAfter: 40_000}, retry: rest},
 		{name: "stalled before the reply", fault: bucket.Fault{Stall: true}, retry: whole},
@@ -114,10 +119,13 @@ func TestBusyBucketIsAskedFiveTimes(t *testing.T) {
 }
 
 func TestUntrustedCertificateIsFinal(t *testing.T) {
-	s, urls := remoteStore(t, newTLSServer(t).URL, 0)
+	s, urls := remoteStore(t, storetest.UntrustedServer(t), 0)
 	for _, url := range urls {
 		_, err := storetest.Probe(t.Context(), s, url)
-		storetest.WantError(t, err, store.ErrUnusable, "certificate")
+		storetest.WantError(t, err, store.ErrUnusable, "certificate", "--ca-cert")
+		if strings.Contains(err.Error(), "range") {
+			t.Errorf("%q blames ranges", err)
+		}
 	}
 	if got := s.Stats().Retries; got != 0 {
 		t.Errorf("made %d retries", got)
@@ -192,6 +200,46 @@ func TestSlowReaderIsNoStall(t *testing.T) {
 			t.Errorf("after Close: read error %v, request error %v, %+v", err, request.Err(), s.Stats())
 		}
 	})
+}
+
+// Each reply breaks after one byte, which a reader that does not pause gives up on.
+func TestPausesDoNotEndAStream(t *testing.T) {
+	const content = "0123456789abcdefghij"
+	for pause, want := range map[time.Duration]error{time.Minute: nil, 0: store.ErrUnavailable} {
+		synctest.Test(t, func(t *testing.T) {
+			s := storetest.Over("https", backendFunc(func(_ context.Context, req store.Request) (*store.Reply, error) {
+				body := io.MultiReader(strings.NewReader(content[req.Offset:][:1]), iotest.ErrReader(syscall.ECONNRESET))
+				return &store.Reply{Body: io.NopCloser(body), Offset: req.Offset, Length: req.Length, Size: int64(len(content))}, nil
+			}))
+			stream := startReading(t.Context(), t, storetest.Open(t, s, store.Address{URL: "https://h/a"}), len(content))
+			defer stream.Close()
+			got, one := content[:1], make([]byte, 1)
+			var err error
+			for err == nil && len(got) < len(content) {
+				time.Sleep(pause)
+				_, err = io.ReadFull(stream, one)
+				got += string(one)
+			}
+			if !errors.Is(err, want) || err == nil && got != content {
+				t.Errorf("with pauses of %v: got %q, %v", pause, got, err)
+			}
+		})
+	}
+}
+
+func TestPauseRestoresTheAttempts(t *testing.T) {
+	t.Parallel()
+	b, object, data := stored(t, 1000)
+	b.FailNext(5, bucket.Fault{CutAfter: 100})
+	stream := startReading(t.Context(), t, object, len(data))
+	defer stream.Close()
+	_, err := io.CopyN(io.Discard, stream, 449) // Into the fifth reply.
+	must(t, err)
+	time.Sleep(time.Second)
+	if rest, err := io.ReadAll(stream); err != nil || !bytes.Equal(rest, data[450:]) {
+		t.Errorf("then came %d bytes, %v", len(rest), err)
+	}
+	wantRequests(t, b, 6)
 }
 
 func TestResumeDoesNotMixVersions(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/auth/httptransport"
 	"cloud.google.com/go/storage"
 	"google.golang.org/api/option"
 
@@ -45,12 +46,11 @@ func (c Config) newClient() (*storage.Client, error) {
 	plain := store.NewClient(c.Transport)
 	guard := &transport{next: plain.Transport}
 	if emulated := c.Endpoint == "" && os.Getenv("STORAGE_EMULATOR_HOST") != ""; !c.Anonymous && !emulated {
-		found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{storage.ScopeReadOnly}, Client: plain})
-		if err != nil {
+		var err error
+		if guard.next, err = c.withCredentials(plain); err != nil {
 			// The SDK's errors can quote the key file.
 			return nil, fmt.Errorf("%w: no usable Google credentials were found; set GOOGLE_APPLICATION_CREDENTIALS or run `gcloud auth application-default login`", store.ErrDenied)
 		}
-		guard.tokens = found
 	}
 	options := []option.ClientOption{option.WithHTTPClient(store.NewClient(guard)), option.WithoutAuthentication()}
 	if c.Endpoint != "" {
@@ -62,6 +62,29 @@ func (c Config) newClient() (*storage.Client, error) {
 	}
 	client.SetRetry(storage.WithPolicy(storage.RetryNever))
 	return client, nil
+}
+
+// withCredentials returns the SDK's own transport over that of plain. It adds
+// the default credentials and their quota project to each request.
+func (c Config) withCredentials(plain *http.Client) (http.RoundTripper, error) {
+	found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{storage.ScopeReadOnly}, Client: plain})
+	if err != nil {
+		return nil, err
+	}
+	found.TokenProvider = discreetTokens{found.TokenProvider}
+	// The SDK loses the quota project if Headers is nil.
+	options := &httptransport.Options{Credentials: found, BaseRoundTripper: plain.Transport, Headers: http.Header{}, DisableTelemetry: true}
+	if c.Endpoint != "" && found.JSON() != nil {
+		// The SDK refuses a key of any cloud but the one it expects, and cannot tell whose an endpoint is.
+		if options.UniverseDomain, err = found.UniverseDomain(context.Background()); err != nil {
+			return nil, err
+		}
+	}
+	client, err := httptransport.NewClient(options)
+	if err != nil {
+		return nil, err
+	}
+	return client.Transport, nil
 }
 
 // Get implements [store.Backend]. A reply's tag is the object's generation.

@@ -97,6 +97,39 @@ func TestDefaultCredentials(t *testing.T) {
 	}
 }
 
+func TestQuotaProject(t *testing.T) {
+	for _, tt := range []struct{ fields, variable, want string }{
+		{want: ""},
+		{fields: `"quota_project_id": "in-file",`, want: "in-file"},
+		{fields: `"quota_project_id": "in-file",`, variable: "in-variable", want: "in-variable"},
+	} {
+		b, tokens, keyFile := newBucket(t), newTokenService(t), filepath.Join(t.TempDir(), "key.json")
+		write(t, keyFile, "{"+tt.fields+serviceAccount(t, tokens.url)[1:])
+		t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", keyFile)
+		t.Setenv("GOOGLE_CLOUD_QUOTA_PROJECT", tt.variable)
+		tokens.statuses <- 200
+		wantRead(t, newStore(t, b.URL), b, "Bearer secret")
+		if got := b.Requests()[0].Header.Get("X-Goog-User-Project"); got != tt.want {
+			t.Errorf("the quota project is %q, want %q", got, tt.want)
+		}
+	}
+}
+
+func TestKeyOfAnotherUniverse(t *testing.T) {
+	b, keyFile := newBucket(t), filepath.Join(t.TempDir(), "key.json")
+	write(t, keyFile, `{"universe_domain": "cloud.test",`+serviceAccount(t, newTokenService(t).url)[1:])
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", keyFile)
+	storetest.WantBytes(t, storetest.Open(t, newStore(t, b.URL), store.Address{URL: objectURL}), 1, []byte("onte"))
+}
+
+func TestUntrustedTokenService(t *testing.T) {
+	keyFile := filepath.Join(t.TempDir(), "key.json")
+	write(t, keyFile, serviceAccount(t, storetest.UntrustedServer(t)))
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", keyFile)
+	_, err := storetest.Probe(t.Context(), newStore(t, newBucket(t).URL), objectURL)
+	storetest.WantError(t, err, store.ErrUnusable, "token service", "--ca-cert")
+}
+
 // A tokenService answers each request with the next of its statuses.
 type tokenService struct {
 	url      string

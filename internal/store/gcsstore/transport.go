@@ -13,22 +13,11 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 )
 
-// A transport signs the SDK's requests and lets it see only sound replies. Left
-// to itself the SDK reads a failed reply without limit and quotes it in errors.
-type transport struct {
-	next   http.RoundTripper
-	tokens auth.TokenProvider // Nil for anonymous access.
-}
+// A transport lets the SDK see only sound replies. Left to itself the SDK reads
+// a failed reply without limit and quotes it in errors.
+type transport struct{ next http.RoundTripper }
 
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	if t.tokens != nil {
-		token, err := t.token(req.Context())
-		if err != nil {
-			return nil, err
-		}
-		req = req.Clone(req.Context())
-		req.Header.Set("Authorization", "Bearer "+token)
-	}
 	resp, err := t.next.RoundTrip(req)
 	if err != nil {
 		return nil, err
@@ -40,17 +29,22 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// token leaves out the SDK's error, which quotes the token service's reply.
-func (t *transport) token(ctx context.Context) (string, error) {
-	token, err := t.tokens.Token(ctx)
+// discreetTokens leaves out the SDK's errors, which quote the token service's reply.
+type discreetTokens struct{ auth.TokenProvider }
+
+func (d discreetTokens) Token(ctx context.Context) (*auth.Token, error) {
+	token, err := d.TokenProvider.Token(ctx)
 	if err == nil {
-		return token.Value, nil
+		return token, nil
+	}
+	if untrusted := store.CertificateError("Google's token service", err); untrusted != nil {
+		return nil, untrusted
 	}
 	refusal, refused := errors.AsType[*auth.Error](err)
 	if _, unreachable := errors.AsType[net.Error](err); unreachable || refused && refusal.Temporary() {
-		return "", errors.New("no access token could be fetched from Google")
+		return nil, errors.New("no access token could be fetched from Google")
 	}
-	return "", fmt.Errorf("%w: the Google credentials gave no access token; they may be expired or revoked", store.ErrDenied)
+	return nil, fmt.Errorf("%w: the Google credentials gave no access token; they may be expired or revoked", store.ErrDenied)
 }
 
 // endOnError makes a broken body look short, which package store resumes. The

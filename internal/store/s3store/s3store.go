@@ -19,6 +19,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
@@ -87,7 +88,22 @@ func (c Config) newClient() (*s3.Client, error) {
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
 		// Some stores send the whole object's checksum with a range of it.
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		o.APIOptions = append(o.APIOptions, leaveAcceptEncodingUnsigned)
 	}), nil
+}
+
+// leaveAcceptEncodingUnsigned has the SDK set that header after signing. GCS and
+// many proxies alter it, which would break the signature.
+func leaveAcceptEncodingUnsigned(stack *middleware.Stack) error {
+	const id = "DisableAcceptEncodingGzip"
+	if _, ok := stack.Finalize.Get(id); !ok {
+		return nil // Not every operation has it.
+	}
+	setHeader, err := stack.Finalize.Remove(id)
+	if err != nil {
+		return err
+	}
+	return stack.Finalize.Add(setHeader, middleware.After)
 }
 
 // checkCredentials leaves out the SDK's error, which can quote the output of a
@@ -142,14 +158,14 @@ func (b *Backend) explain(err error, bucket, region string) error {
 		b.regions.Store(bucket, actual)
 		return fmt.Errorf("the bucket is in the region %s; set AWS_REGION to it", actual) // Passing, so tried again.
 	}
-	failure := store.StatusError(failed.HTTPStatusCode(), failed.Response.Header)
+	var code string
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
-		switch code := refusal.ErrorCode(); code {
-		case "PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
-			return fmt.Errorf("%w: the bucket is not in the region %s; set AWS_REGION to its region", failure, region)
-		case "NoSuchBucket", "InvalidAccessKeyId", "SignatureDoesNotMatch", "ExpiredToken", "RequestTimeTooSkewed", "InvalidObjectState":
-			return fmt.Errorf("%w: %s", failure, code)
-		}
+		code = refusal.ErrorCode()
+	}
+	failure := store.CodedError(failed.HTTPStatusCode(), failed.Response.Header, code)
+	switch code {
+	case "PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
+		return fmt.Errorf("%w: the bucket is not in the region %s; set AWS_REGION to its region", failure, region)
 	}
 	return failure
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store/internal/storetest"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store/s3store"
@@ -115,6 +117,35 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("%s took %d requests", tt.code, got)
 		}
 	}
+}
+
+func TestCodesThatTheSDKRepeats(t *testing.T) {
+	for _, codes := range []map[string]struct{}{retry.DefaultRetryableErrorCodes, retry.DefaultThrottleErrorCodes} {
+		for code := range codes {
+			t.Run(code, func(t *testing.T) {
+				var requests atomic.Int64
+				_, err := storetest.Probe(t.Context(), storeOn(t, func(w http.ResponseWriter, _ *http.Request) {
+					requests.Add(1)
+					w.Header().Set("Retry-After", "60") // Too long to wait for.
+					refuse(w, http.StatusBadRequest, code)
+				}), objectURL)
+				storetest.WantError(t, err, store.ErrUnavailable, code)
+				if got := requests.Load(); got != 1 {
+					t.Errorf("took %d requests", got)
+				}
+			})
+		}
+	}
+}
+
+func TestAcceptEncodingIsNotSigned(t *testing.T) {
+	wantObject(t, storeOn(t, func(w http.ResponseWriter, r *http.Request) {
+		signed := r.Header.Get("Authorization")
+		if !strings.Contains(signed, ";range;") || strings.Contains(signed, "accept-encoding") || r.Header.Get("Accept-Encoding") != "identity" {
+			t.Errorf("the request's headers are %v", r.Header)
+		}
+		sendObject(w, r)
+	}))
 }
 
 func TestSettingsAreLoadedOnUseUntilTheyWork(t *testing.T) {
