@@ -83,18 +83,25 @@ func AnySpelling(path string, test func(name string) bool) bool {
 }
 
 func anyRun(name string, test func(string) bool) bool {
-	if strings.Count(name, InnerSeparator) > maxSeparators {
+	switch separators := strings.Count(name, InnerSeparator); {
+	case separators == 0:
+		return anyPadding(name, test)
+	case separators > maxSeparators:
 		return true
 	}
 	for more := true; more; _, name, more = strings.Cut(name, InnerSeparator) {
 		for end := len(name); end >= 0; end = strings.LastIndex(name[:end], InnerSeparator) {
-			run := name[:end]
-			if trimmed := strings.TrimSpace(run); anyContent(run, test) || trimmed != run && anyContent(trimmed, test) {
+			if anyPadding(name[:end], test) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+func anyPadding(name string, test func(string) bool) bool {
+	trimmed := strings.TrimSpace(name)
+	return anyContent(name, test) || trimmed != name && anyContent(trimmed, test)
 }
 
 func anyContent(name string, test func(string) bool) bool {

@@ -27,7 +27,7 @@ const (
 	// maxPathLength is twice Linux's PATH_MAX: an inner archive and a file in it.
 	maxPathLength = 8192
 	// maxSteps bounds the work on one path to some tens of milliseconds. With
-	// MaxRules ordinary rules, an ordinary path takes under a hundredth of it.
+	// MaxRules ordinary rules, an ordinary path takes about a hundredth of it.
 	maxSteps = 1 << 22
 )
 
