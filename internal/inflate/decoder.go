@@ -50,6 +50,9 @@ type decoder struct {
 	stored  uint   // The bytes left of a stored block.
 	codes   *codes // Those of any other block.
 	dynamic codes
+
+	// mixed is how many tokens to decode before looking for a run of literals again.
+	mixed, doubt int
 }
 
 // decode fills tokens and returns their number. It stops early without an error
@@ -99,8 +102,20 @@ func (d *decoder) decodeStored(tokens []token) (int, error) {
 }
 
 func (d *decoder) decodeCodes(tokens []token) (int, error) {
-	n := d.decodeCommon(tokens)
-	if n == len(tokens) {
+	n := 0
+	if d.mixed == 0 {
+		// Each look for a run of literals that finds none puts the next one off for longer.
+		const longRun, maxDoubt = 4, 10
+		if n = d.decodeLiterals(tokens); n >= longRun {
+			d.doubt = 0
+		} else {
+			d.doubt = min(d.doubt+1, maxDoubt)
+		}
+		d.mixed = 1 << d.doubt
+	}
+	tokens = tokens[:min(n+d.mixed, len(tokens))]
+	common := d.decodeCommon(tokens[n:])
+	if n, d.mixed = n+common, d.mixed-common; n == len(tokens) {
 		return n, nil
 	}
 	t, pos, err := d.codes.decodeAny(d.in, d.pos)
@@ -117,36 +132,51 @@ func (d *decoder) decodeCodes(tokens []token) (int, error) {
 	return n + 1, nil
 }
 
-// decodeCommon decodes for as long as the tables can, and the input's end is not near.
+// decodeCommon decodes for as long as the tables can, and the input's end is not
+// near. Its speed is set by look-ups that wait for each other. So that none waits
+// for a peek as well, a token's codes are looked up in the bits that were left over
+// from the token before.
 func (d *decoder) decodeCommon(tokens []token) int {
-	in, c, pos, end := d.in, d.codes, d.pos, d.end
-	input := in.peek(pos)
-	head := c.heads[input%(1<<headBits)]
-	n := 0
-	for ; n < len(tokens) && pos+peekBits <= end; n++ {
-		input >>= head & 63
-		if c.fewMatches {
-			// Here the branch is easy to guess, and saves looking for a distance.
-			if next := c.heads[input%(1<<headBits)]; (head|next)&(tailMask<<distanceShift|uncommon) == 0 {
-				tokens[n] = head + next&(0xff<<countShift) + next>>literalShift<<((literalShift+8*head.literals())&63)
-				pos += uint(uint8(head + next))
-				head = c.heads[input>>(next&63)%(1<<headBits)]
-				input = in.peek(pos)
-				continue
-			}
+	if d.end < d.pos+peekBits {
+		return 0
+	}
+	in, c, pos, last := d.in, d.codes, d.pos, d.end-peekBits
+	left := in.peek(pos)
+	for n := range tokens {
+		head := c.heads[left%(1<<headBits)]
+		left >>= head & 63
+		tail := c.tails[left%(1<<tailBits)] & token(int64(head)>>63)
+		if (head|tail)&uncommon != 0 || pos > last {
+			d.pos = pos
+			return n
 		}
-		tail := c.tails[(input|1<<tailBits)&uint64(head>>distanceShift)&tailMask]
-		if (head|tail)&uncommon != 0 {
-			break
-		}
-		tokens[n] = head + (tail>>distanceShift+token(uint16(input>>(tail>>widthShift&63))&uint16(tail>>extraShift)))<<distanceShift
+		input := in.peek(pos) >> (head & 63)
+		left = input >> (tail & 63)
 		pos += uint(uint8(head + tail))
-		// Enough bits are left for the next head, which need not wait for the peek.
-		head = c.heads[input>>(tail&63)%(1<<headBits)]
-		input = in.peek(pos)
+		tokens[n] = head + (tail>>distanceShift+token(uint16(input>>(tail>>widthShift&63))&uint16(tail>>extraShift)))<<distanceShift
 	}
 	d.pos = pos
-	return n
+	return len(tokens)
+}
+
+// decodeLiterals decodes pairs of heads up to the next match. It is the quicker
+// way where matches are few.
+func (d *decoder) decodeLiterals(tokens []token) int {
+	in, c, pos := d.in, d.codes, d.pos
+	left := in.peek(pos)
+	for n := range tokens {
+		first := c.heads[left%(1<<headBits)]
+		second := c.heads[left>>(first&63)%(1<<headBits)]
+		if (first|second)&(hasTail|uncommon) != 0 || pos+peekBits > d.end {
+			d.pos = pos
+			return n
+		}
+		left = in.peek(pos) >> (first & 63) >> (second & 63)
+		pos += uint(uint8(first + second))
+		tokens[n] = token(uint32(first)) + second&(0xff<<countShift) + token(uint16(second>>literalShift))<<((literalShift+8*first.literals())&63)
+	}
+	d.pos = pos
+	return len(tokens)
 }
 
 // decodeAny decodes the symbol at pos without the tables. It returns the token,
@@ -173,7 +203,7 @@ func (c *codes) decodeAny(in *chunk, pos uint) (token, uint, error) {
 	}
 	length := value(lengthExtents[symbol-firstLength])
 	rest := input >> (used & 63)
-	symbol, width := c.distances.decode(rest, uint(uint8(c.tails[(rest|1<<tailBits)&tailMask]>>widthShift)))
+	symbol, width := c.distances.decode(rest, uint(uint8(c.tails[rest%(1<<tailBits)]>>widthShift)))
 	if used += width; symbol >= distanceSymbols {
 		return 0, pos + used, errSymbol
 	}

@@ -98,24 +98,19 @@ const (
 	widthShift = 8
 	// extraShift is where a tail has the mask for its extra bits.
 	extraShift = 16
-	// tailMask selects a match's entry among the tails.
-	tailMask = 2<<tailBits - 1
+	// hasTail is set in a head that a distance follows.
+	hasTail = 1 << 63
 )
 
 // codes are a block's two codes, with tables that decode its common tokens in
 // two look-ups. The lowest byte of an entry is the number of bits that it takes.
 type codes struct {
-	// heads are tokens that lack their distance. In its place is tailMask if a
-	// distance follows in the input, and otherwise zero.
+	// heads are tokens that are complete but for the distance of a match.
 	heads [1 << headBits]token
-	// tails has the distance codes in its upper half, and at zero an entry that
-	// takes no input. In the place of a token's distance, each has what must be
-	// added to a head's.
-	tails [2 << tailBits]token
+	// tails have, in the place of a token's distance, what must be added to a head's.
+	tails [1 << tailBits]token
 
 	literals, distances code
-	// fewMatches is set if, going by the codes, most symbols are literals.
-	fewMatches bool
 }
 
 var fixedCodes = sync.OnceValue(func() *codes {
@@ -137,11 +132,6 @@ func (c *codes) init(literalWidths, distanceWidths []uint8) bool {
 	}
 	c.fillHeads()
 	c.fillTails()
-	matches := 0
-	for _, w := range literalWidths[firstLength:] {
-		matches += 1 << maxCodeBits >> w % (1 << maxCodeBits)
-	}
-	c.fewMatches = matches < 1<<maxCodeBits/6
 	return true
 }
 
@@ -168,8 +158,8 @@ func (c *codes) fillHeads() {
 		for i, symbol := range c.literals.ofWidth(w) {
 			pattern := c.literals.pattern(w, i)
 			if symbol < endOfBlock {
-				c.heads[pattern] = literal(uint(symbol)) | token(w)
-				items[n] = item{pattern, literal(uint(symbol)<<8) | token(w)}
+				c.heads[pattern] = literal(uint(symbol)) | idleDistance<<distanceShift | token(w)
+				items[n] = item{pattern, literal(uint(symbol)<<8) | idleDistance<<distanceShift | token(w)}
 				n++
 				continue
 			}
@@ -184,7 +174,7 @@ func (c *codes) fillHeads() {
 			l := bits.TrailingZeros32(set)
 			e := lengthExtents[l]
 			for extra := range uint(1) << e.extra {
-				it := item{lengthPatterns[l] | extra<<(w-e.extra), tailMask<<distanceShift | token(e.base+extra)<<lengthShift | token(w)}
+				it := item{lengthPatterns[l] | extra<<(w-e.extra), hasTail | token(e.base+extra)<<lengthShift | token(w)}
 				c.heads[it.pattern], items[n] = it.after, it
 				n++
 			}
@@ -206,8 +196,7 @@ func (c *codes) fillHeads() {
 }
 
 func (c *codes) fillTails() {
-	c.tails[0] = idleDistance << distanceShift
-	tails := c.tails[1<<tailBits:]
+	tails := &c.tails
 	tails[0] = uncommon | (tailBits+1)<<widthShift
 	for w := uint(1); w <= tailBits; w++ {
 		copy(tails[1<<(w-1):], tails[:1<<(w-1)])
@@ -215,7 +204,7 @@ func (c *codes) fillTails() {
 			entry := token(uncommon)
 			if symbol < distanceSymbols {
 				e := distanceExtents[symbol]
-				entry = token(e.base-tailMask)<<distanceShift | (1<<e.extra-1)<<extraShift | token(w+e.extra)
+				entry = token(e.base)<<distanceShift ^ hasTail | (1<<e.extra-1)<<extraShift | token(w+e.extra)
 			}
 			tails[c.distances.pattern(w, i)] = entry | token(w)<<widthShift
 		}

@@ -46,8 +46,9 @@ func (o *output) replay(tokens []token) (int, error) {
 	}
 }
 
-// replayCommon replays for as long as matches can be copied in whole words. It
-// copies more than most need, which is cheaper than asking how much they do.
+// replayCommon stops at a mark, and at a match that is very near, overlaps itself
+// or may reach before the content. It copies more than most matches need, which is
+// cheaper than asking how much they do.
 func (o *output) replayCommon(tokens []token) int {
 	buf, start, end := &o.buf, o.start, o.end
 	for i, t := range tokens {
@@ -57,7 +58,7 @@ func (o *output) replayCommon(tokens []token) int {
 		}
 		le.PutUint32(buf[end:end+4], uint32(t>>literalShift))
 		end += t.literals()
-		if t.distance() < word || end-t.distance() < start {
+		if t.distance() < word || t.distance() < t.length() || end-t.distance() < start {
 			if t.distance() == 0 && t.literals() > 0 {
 				continue
 			}
@@ -89,10 +90,17 @@ func (o *output) replayAny(t token) error {
 	if t.distance() > o.end-o.start {
 		return errDistance
 	}
+	to, from := o.end, o.end-t.distance()
+	o.end += t.length()
+	if t.length() <= word {
+		for i := range t.length() {
+			o.buf[(to+i)%outputSize] = o.buf[(from+i)%outputSize]
+		}
+		return nil
+	}
 	// A match that overlaps itself repeats, so each copy can be twice the last.
-	from, end := o.end-t.distance(), o.end+t.length()
-	for o.end < end {
-		o.end += uint(copy(o.buf[o.end:end], o.buf[from:o.end]))
+	for to < o.end {
+		to += uint(copy(o.buf[to:o.end], o.buf[from:to]))
 	}
 	return nil
 }
