@@ -196,8 +196,9 @@ func (w way) decode(t *testing.T, stream []byte) (o outcome) {
 func (w way) check(t *testing.T, stream []byte, want outcome) outcome {
 	t.Helper()
 	got := w.decode(t, stream)
-	if errors.Is(want.err, io.ErrUnexpectedEOF) {
-		// The reference looks ahead, so it gives up a few symbols before the cut.
+	if errors.Is(want.err, io.ErrUnexpectedEOF) || errors.Is(want.err, flate.CorruptInputError(len(stream))) {
+		// The reference looks ahead, so it gives up a few symbols before a cut. A fault
+		// in the last byte may be called a cut too.
 		if !errors.Is(got.err, ErrCutShort) && !errors.Is(got.err, ErrCorrupt) || !bytes.HasPrefix(got.content, want.content) {
 			t.Fatalf("%s: got %d bytes and %v, want at least %d and a failure", w.name, len(got.content), got.err, len(want.content))
 		}

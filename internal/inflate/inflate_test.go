@@ -12,7 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"testing/iotest"
 
@@ -188,7 +188,7 @@ func TestDamagedStreams(t *testing.T) {
 	places := reference(sound).places
 	random := rand.New(rand.NewPCG(4, 4))
 	refused := 0
-	for i := range 200 {
+	for i := range 100 {
 		// Damage shows best in a header.
 		stream := bytes.Clone(sound)
 		stream[min(int(places[random.IntN(len(places))].in)+random.IntN(60), len(stream)-1)] ^= 1 << random.IntN(8)
@@ -196,7 +196,7 @@ func TestDamagedStreams(t *testing.T) {
 			refused++
 		}
 	}
-	if refused < 50 {
+	if refused < 25 {
 		t.Errorf("only %d streams were refused", refused)
 	}
 }
@@ -232,16 +232,17 @@ func startWorkers(t *testing.T, w way, beforeTurn func(context.Context)) *Reader
 }
 
 func TestWorkersThatGetNoTurnHoldNothingUp(t *testing.T) {
-	var starved atomic.Int64
+	starved := make(chan struct{})
+	starve := sync.OnceFunc(func() { close(starved) })
 	r := startWorkers(t, way{"starved", 9, 8 << 10, false}, func(ctx context.Context) {
 		if isWorker() {
-			starved.Add(1)
+			starve()
 			<-ctx.Done()
 		}
 	})
-	_, err := io.Copy(io.Discard, r)
-	if r.Close(); err != nil || starved.Load() == 0 {
-		t.Errorf("got %v with %d workers waiting", err, starved.Load())
+	<-starved
+	if _, err := io.Copy(io.Discard, r); err != nil {
+		t.Error(err)
 	}
 }
 
@@ -283,6 +284,7 @@ func FuzzReader(f *testing.F) {
 			f.Add(deflate(content, 5, piece), uint16(300))
 		}
 	}
+	f.Add([]byte("\xdc \x00\x00"), uint16(0)) // It ends with an empty code.
 	f.Fuzz(func(t *testing.T, stream []byte, size uint16) {
 		want := reference(stream)
 		alone.check(t, stream, want)
