@@ -47,7 +47,7 @@ func TestTidyNamesDoNotAllocate(t *testing.T) {
 func TestMeanings(t *testing.T) {
 	for path, want := range map[string]string{
 		"a":         "a|a/",
-		` ./a\b`:    ` ./a\b| ./a/b|a\b|a/b| ./a\b/| ./a/b/|a\b/|a/b/`,
+		"\t./a\\b":  "\t./a\\b|\t./a/b|a\\b|a/b|\t./a\\b/|\t./a/b/|a\\b/|a/b/",
 		`./d\c\xE9`: `./d\c\xE9|d\c\xE9|d/c\xE9|d\c\x5CxE9|d/c/xE9|d\c\xE9/|d/c\xE9/|d\c\x5CxE9/|d/c/xE9/`,
 	} {
 		if got := strings.Join(slices.Collect(Meanings(path)), "|"); got != want {

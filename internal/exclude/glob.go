@@ -157,7 +157,7 @@ func (g glob) matches(t *trial, name string) bool {
 	end := len(g)
 	for ; end > 0 && g[end-1].stars == 0; end-- {
 		var ok bool
-		if name, ok = g[end-1].cutSuffix(t, name); !ok {
+		if name, ok = g[end-1].cut(t, name, back); !ok {
 			return false
 		}
 	}
@@ -167,7 +167,7 @@ func (g glob) matches(t *trial, name string) bool {
 			afterStar, retry = next, name
 			continue
 		}
-		if rest, ok := g[next].cutPrefix(t, name); ok {
+		if rest, ok := g[next].cut(t, name, front); ok {
 			next, name = next+1, rest
 			continue
 		}
@@ -192,43 +192,40 @@ func (g glob) matches(t *trial, name string) bool {
 // bytesPerSearchStep allows for text that nearly matches at every place.
 const bytesPerSearchStep = 2
 
-// cutPrefix takes what k, which is not a star, matches off the front of name.
-func (k *token) cutPrefix(t *trial, name string) (rest string, ok bool) {
-	if !t.spend(k.steps()) {
-		return "", false
-	}
-	if k.literal != "" {
-		return strings.CutPrefix(name, k.literal)
-	}
-	for range max(k.marks, 1) {
-		c, size := utf8.DecodeRuneInString(name)
-		if !k.takes(c, size) {
-			return "", false
-		}
-		name = name[size:]
-	}
-	return name, true
-}
+// A side is an end of a name.
+type side bool
 
-// cutSuffix is cutPrefix for the end of name.
-func (k *token) cutSuffix(t *trial, name string) (rest string, ok bool) {
-	if !t.spend(k.steps()) {
+const (
+	front side = false
+	back  side = true
+)
+
+// cut takes what k, which is not a star, matches off one side of name.
+func (k *token) cut(t *trial, name string, from side) (rest string, ok bool) {
+	switch {
+	case !t.spend(k.steps()):
 		return "", false
-	}
-	if k.literal != "" {
+	case k.literal != "" && from == front:
+		return strings.CutPrefix(name, k.literal)
+	case k.literal != "":
 		return strings.CutSuffix(name, k.literal)
 	}
 	for range max(k.marks, 1) {
-		c, size := utf8.DecodeLastRuneInString(name)
-		if !k.takes(c, size) {
+		var c rune
+		var size int
+		if from == front {
+			c, size = utf8.DecodeRuneInString(name)
+			name = name[size:]
+		} else {
+			c, size = utf8.DecodeLastRuneInString(name)
+			name = name[:len(name)-size]
+		}
+		if size == 0 || k.set != nil && !k.set.has(c) {
 			return "", false
 		}
-		name = name[:len(name)-size]
 	}
 	return name, true
 }
-
-func (k *token) takes(c rune, size int) bool { return size > 0 && (k.set == nil || k.set.has(c)) }
 
 func (k *token) steps() int {
 	if k.set != nil {

@@ -78,7 +78,7 @@ func inside(term string) string { return term[1 : len(term)-1] }
 
 func isWellFormed(pattern string) bool {
 	for _, term := range terms(pattern) {
-		if len(term) == 1 && strings.Contains(`[{}\`, term) || term[0] == '{' && !isWellFormed(inside(term)) {
+		if len(term) == 1 && strings.ContainsAny(term, `[{}\`) || term[0] == '{' && !isWellFormed(inside(term)) {
 			return false
 		}
 	}
