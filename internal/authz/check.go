@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,11 +11,22 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 )
 
+const (
+	// jobMemory is how long a finished job's description is taken on trust. Only
+	// its page's address and its date of expiry can still change.
+	jobMemory = 5 * time.Minute
+	// clockSkew is how far GitLab's clock, which decides expiry, may be ahead of ours.
+	clockSkew = 5 * time.Minute
+)
+
 // A Checker asks one GitLab who may read what. It is safe for concurrent use.
 type Checker struct {
 	client *gitlab.Client
 	// lackedRules is when GitLab last proved to be one without exclusion rules.
 	lackedRules atomic.Pointer[time.Time]
+	// jobs holds finished jobs that have an archive, by their ids, which are unique
+	// across projects. They reach nobody whom the archive route has not let in.
+	jobs memory[int64, *gitlab.Job]
 }
 
 // NewChecker returns a Checker that asks through client.
@@ -25,34 +35,57 @@ func NewChecker(client *gitlab.Client) *Checker { return &Checker{client: client
 // Check grants the archive of a job to a user who may download it, along with
 // the project's exclusion rules. The project is a numeric id or a full path.
 //
-// Its three questions go out together. Only an expired job, an old project path
-// and the occasional look at GitLab's edition cost more than that round trip.
+// It asks for the archive, the rules and, unless it remembers it, the job, all
+// together. Only an expired job, an old project path and the occasional look at
+// GitLab's edition cost more than that round trip.
 //
 // It fails with [ErrNotFound], a [NoArchiveError], [ErrRules] or one of package
 // gitlab's faults.
 func (c *Checker) Check(ctx context.Context, cred gitlab.Credential, project string, jobID int64) (*Grant, error) {
+	job, current := c.jobs.get(jobID)
+	if !current {
+		job = nil
+	}
+	return c.check(ctx, cred, project, jobID, job, c.fetchRules)
+}
+
+type rulesFetcher func(ctx context.Context, cred gitlab.Credential, project string) (gitlab.ProjectRules, error)
+
+// check asks for the job only if known is nil, or the archive route contradicts it.
+func (c *Checker) check(ctx context.Context, cred gitlab.Credential, project string, jobID int64, known *gitlab.Job, fetchRules rulesFetcher) (*Grant, error) {
 	if cred.Anonymous() {
 		return nil, fmt.Errorf("%w to read job artifacts; use an access token with the read_api scope", gitlab.ErrTokenMissing)
 	}
 	var (
-		archive          gitlab.Archive
 		job              gitlab.Job
 		rules            gitlab.ProjectRules
 		jobErr, rulesErr error
 		wg               sync.WaitGroup
 	)
-	wg.Go(func() { job, jobErr = c.client.Job(ctx, cred, project, jobID) })
-	wg.Go(func() { rules, rulesErr = c.fetchRules(ctx, cred, project) })
+	fetchJob := func() {
+		if job, jobErr = c.client.Job(ctx, cred, project, jobID); jobErr == nil {
+			c.remember(job)
+		}
+	}
+	if known != nil {
+		job = *known
+	} else {
+		wg.Go(fetchJob)
+	}
+	wg.Go(func() { rules, rulesErr = fetchRules(ctx, cred, project) })
 	archive, archiveErr := c.client.LocateArchive(ctx, cred, project, jobID)
+	if known != nil && errors.Is(archiveErr, gitlab.ErrNoArchive) {
+		fetchJob()
+	}
 	wg.Wait()
 
 	if err := refusal(archiveErr, job, jobErr); err != nil {
 		return nil, err
 	}
 	// Job ids are unique, so the job settles which project this is.
-	projectID := strconv.FormatInt(job.Pipeline.ProjectID, 10)
+	project = job.Project()
 	if job.Expired() {
-		kept, err := c.client.ArchiveKept(ctx, cred, projectID, jobID)
+		kept, err := c.client.ArchiveKept(ctx, cred, project, jobID)
 		if err != nil {
 			return nil, err
 		}
@@ -62,23 +95,33 @@ func (c *Checker) Check(ctx context.Context, cred gitlab.Credential, project str
 	}
 	// GraphQL does not know a project by its old path.
 	if errors.Is(rulesErr, gitlab.ErrProjectNotFound) || rules.ProjectID != 0 && rules.ProjectID != job.Pipeline.ProjectID {
-		rules, rulesErr = c.fetchRules(ctx, cred, projectID)
+		rules, rulesErr = fetchRules(ctx, cred, project)
 	}
 	matcher, err := compile(rules, rulesErr)
 	if err != nil {
 		return nil, err
 	}
-
-	// By id, all spellings of the project share one cached archive.
-	archive.Project = projectID
-	if stored, ok := job.Archive(); ok && archive.Size == 0 {
-		archive.Size = stored.Size
-	}
-	grant := newGrant(c.client, cred, archive, jobID)
-	grant.job.WebURL = job.WebURL
+	grant := newGrant(c.client, cred, job, archive)
 	grant.rules, grant.matcher = rules.Rules, matcher
-	grant.renew = func(ctx context.Context) (*Grant, error) { return c.Check(ctx, cred, projectID, jobID) }
+	grant.renew = func(ctx context.Context) (*Grant, error) { return c.Check(ctx, cred, project, jobID) }
 	return grant, nil
+}
+
+// remember keeps what a check needs of a job, for as long as that cannot be
+// wrong about expiry. Whether an expired archive is kept is asked on every call.
+func (c *Checker) remember(job gitlab.Job) {
+	archive, stored := job.Archive()
+	until := time.Now().Add(jobMemory)
+	switch due := job.ArtifactsExpireAt.Add(-clockSkew); {
+	case !stored || !job.Finished():
+		until = time.Time{}
+	case !job.ArtifactsExpireAt.IsZero() && !job.Expired() && due.Before(until):
+		until = due
+	}
+	c.jobs.put(job.ID, &gitlab.Job{
+		ID: job.ID, Status: job.Status, WebURL: job.WebURL, Pipeline: gitlab.Pipeline{ProjectID: job.Pipeline.ProjectID},
+		Artifacts: []gitlab.Artifact{archive}, ArtifactsFile: job.ArtifactsFile, ArtifactsExpireAt: job.ArtifactsExpireAt,
+	}, until)
 }
 
 // refusal weighs the answers of the archive and job routes. The former speaks
@@ -102,41 +145,25 @@ func refusal(archiveErr error, job gitlab.Job, jobErr error) error {
 	}
 }
 
-func noArchive(job gitlab.Job) error {
-	if job.Expired() {
-		return &NoArchiveError{JobID: job.ID, ExpiredAt: job.ArtifactsExpireAt}
+// newGrant takes from job what it has: for a download that may be the id alone.
+func newGrant(client *gitlab.Client, cred gitlab.Credential, job gitlab.Job, archive gitlab.Archive) *Grant {
+	if job.Pipeline.ProjectID != 0 {
+		// By id, all spellings of the project share one cached archive.
+		archive.Project = job.Project()
 	}
-	return &NoArchiveError{JobID: job.ID}
-}
-
-// Download grants the archive of a job to a person at the command line. It asks
-// the archive route alone, so it works with a job token, and with none on a
-// public project. As with any download, neither rules nor expiry apply.
-func Download(ctx context.Context, client *gitlab.Client, cred gitlab.Credential, project string, jobID int64) (*Grant, error) {
-	archive, err := client.LocateArchive(ctx, cred, project, jobID)
-	if errors.Is(err, gitlab.ErrNoArchive) {
-		return nil, &NoArchiveError{JobID: jobID}
+	if stored, ok := job.Archive(); ok && archive.Size == 0 {
+		archive.Size = stored.Size
 	}
-	if err != nil {
-		return nil, err
-	}
-	grant := newGrant(client, cred, archive, jobID)
-	grant.renew = func(ctx context.Context) (*Grant, error) {
-		return Download(ctx, client, cred, archive.Project, jobID)
-	}
-	return grant, nil
-}
-
-func newGrant(client *gitlab.Client, cred gitlab.Credential, archive gitlab.Archive, jobID int64) *Grant {
-	route := client.ArchiveURL(archive.Project, jobID)
+	route := client.ArchiveURL(archive.Project, job.ID)
 	grant := &Grant{
 		location: Location{URL: archive.SignedURL, Size: archive.Size},
-		job:      Job{ID: jobID, Project: archive.Project},
+		job:      Job{ID: job.ID, Project: archive.Project, WebURL: job.WebURL},
 		storage:  SignedURL,
 	}
 	if archive.SignedURL == "" {
 		grant.storage, grant.location.URL, grant.location.Metered = ServedByGitLab, route, true
 		grant.location.HeaderName, grant.location.HeaderValue = cred.Header()
+		grant.location.ForwardedFor = cred.ForwardedFor()
 	}
 	// A job uploads its archive once, and a retry is a new job, so the route
 	// names bytes that never change.

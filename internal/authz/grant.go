@@ -31,7 +31,7 @@ type Job struct {
 	ID int64
 	// Project is the project's numeric id. From [Download] it may be its path.
 	Project string
-	// WebURL is the job's page. From [Download] it is empty.
+	// WebURL is the job's page. From [Download] it may be empty.
 	WebURL string
 }
 

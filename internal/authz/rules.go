@@ -55,8 +55,12 @@ func (c *Checker) fetchRules(ctx context.Context, cred gitlab.Credential, projec
 // compile turns the outcome of fetchRules into a matcher, or a refusal.
 func compile(rules gitlab.ProjectRules, err error) (*exclude.Rules, error) {
 	var matcher *exclude.Rules
-	if err == nil {
+	switch {
+	case err == nil:
 		matcher, err = exclude.Compile(rules.Rules)
+	case errors.Is(err, gitlab.ErrProjectNotFound):
+		// REST has just shown the project to the same token.
+		err = fmt.Errorf("%w: GraphQL does not show it the project; a fine-grained token needs the permission read_project", gitlab.ErrTokenScope)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrRules, err)

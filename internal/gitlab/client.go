@@ -8,14 +8,12 @@
 package gitlab
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -48,7 +46,7 @@ type Config struct {
 	// Transport should keep several idle connections per host, since a permission
 	// check uses three at once.
 	Transport http.RoundTripper
-	// Timeout bounds each request, body included.
+	// Timeout bounds the wait for each answer, and for each further part of its body.
 	Timeout time.Duration
 }
 
@@ -86,57 +84,6 @@ func (c *Client) BaseURL() string { return c.base.String() }
 // projectURL takes a project from [cleanProject] and a route that is already escaped.
 func (c *Client) projectURL(project, route string) string {
 	return c.BaseURL() + apiPath + "/projects/" + escapeSegment(project) + route
-}
-
-// send makes one request, a POST if it has a body. It uses the transport
-// directly: http.Client would put URLs into errors and look at redirects.
-func (c *Client) send(ctx context.Context, cred Credential, target string, header http.Header, body []byte) (*http.Response, error) {
-	if !cred.wellFormed() {
-		return nil, fmt.Errorf("%w: it holds a blank or a character outside ASCII; copy it again", ErrTokenInvalid)
-	}
-	method := http.MethodGet
-	if body != nil {
-		method = http.MethodPost
-	}
-	ctx, cancel := context.WithTimeout(ctx, c.timeout)
-	req, err := http.NewRequestWithContext(ctx, method, target, bytes.NewReader(body))
-	if err != nil {
-		cancel()
-		return nil, fmt.Errorf("%w: %w", ErrBadRequest, err)
-	}
-	maps.Copy(req.Header, header)
-	req.Header.Set("User-Agent", "artifact-proxy")
-	if name, value := cred.Header(); name != "" {
-		req.Header.Set(name, value)
-	}
-	resp, err := c.transport.RoundTrip(req)
-	if err != nil {
-		defer cancel()
-		return nil, transportFault(ctx, cred, err)
-	}
-	resp.Body = &timedBody{body: resp.Body, ctx: ctx, cancel: cancel, cred: cred}
-	return resp, nil
-}
-
-// A timedBody keeps its request's timeout running until it is closed.
-type timedBody struct {
-	body   io.ReadCloser
-	ctx    context.Context
-	cancel context.CancelFunc
-	cred   Credential
-}
-
-func (b *timedBody) Read(p []byte) (int, error) {
-	n, err := b.body.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = transportFault(b.ctx, b.cred, err)
-	}
-	return n, err
-}
-
-func (b *timedBody) Close() error {
-	defer b.cancel()
-	return b.body.Close()
 }
 
 // A request is a GET of a route below a project.
@@ -182,6 +129,16 @@ func getJSON[T any](ctx context.Context, c *Client, r request) (value T, header 
 	return value, resp.Header, err
 }
 
+// getInstance reads a route that is about no project. The path starts at GitLab's root.
+func getInstance[T any](ctx context.Context, c *Client, cred Credential, path string) (value T, err error) {
+	resp, err := c.send(ctx, cred, c.BaseURL()+path, nil, nil)
+	if err != nil {
+		return value, err
+	}
+	defer resp.Body.Close()
+	return decode[T](resp, cred)
+}
+
 func decode[T any](resp *http.Response, cred Credential) (value T, err error) {
 	if resp.StatusCode != http.StatusOK {
 		return value, readFailure(resp, cred).fault()
@@ -196,13 +153,4 @@ func decode[T any](resp *http.Response, cred Credential) (value T, err error) {
 		return value, notAPI(resp.StatusCode, resp.Header)
 	}
 	return value, nil
-}
-
-// discard reads a short body to its end, so that the connection is used again.
-func discard(resp *http.Response) {
-	if resp.ContentLength <= maxErrorBody {
-		// A failure here costs only the connection.
-		_, _ = io.CopyN(io.Discard, resp.Body, maxErrorBody)
-	}
-	resp.Body.Close()
 }

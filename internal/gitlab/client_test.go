@@ -46,7 +46,8 @@ func eachRoute(ctx context.Context, c *gitlab.Client, cred gitlab.Credential) ma
 	_, errs["job"] = c.Job(ctx, cred, "42", 7)
 	_, errs["rules"] = c.Rules(ctx, cred, "42")
 	_, errs["file"] = c.RawFile(ctx, cred, "42", "a", "")
-	_, errs["jobs"] = c.PipelineJobs(ctx, cred, gitlab.Pipeline{ID: 1, ProjectID: 42})
+	_, errs["jobs"] = c.PipelineJobs(ctx, cred, gitlab.Pipeline{ID: 1, ProjectID: 42}, gitlab.LatestAttempts)
+	_, errs["log"] = c.JobLog(ctx, cred, "42", 7)
 	return errs
 }
 

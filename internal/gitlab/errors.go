@@ -61,6 +61,18 @@ func (e *RateLimitError) Error() string {
 	return fmt.Sprintf("GitLab's rate limit was reached (HTTP 429); retry after %.0f seconds", e.RetryAfter.Seconds())
 }
 
+// TokenRefused reports whether err says that the token is missing, unknown,
+// expired or revoked, so that a new one is the cure.
+func TokenRefused(err error) bool {
+	return errors.Is(err, ErrTokenMissing) || errors.Is(err, ErrTokenInvalid) || errors.Is(err, ErrTokenExpired) || errors.Is(err, ErrTokenRevoked)
+}
+
+// isPassing reports whether err is a fault that waiting may cure.
+func isPassing(err error) bool {
+	_, limited := errors.AsType[*RateLimitError](err)
+	return limited || errors.Is(err, ErrUnavailable) || errors.Is(err, ErrTimeout)
+}
+
 const (
 	// maxErrorBody holds any error that GitLab or a store sends.
 	maxErrorBody = 64 << 10
@@ -111,10 +123,14 @@ func (f *failure) denied() bool {
 
 // or returns notFound for a denial, and otherwise the fault.
 func (f *failure) or(notFound error) error {
-	if f.denied() {
-		return notFound
+	switch {
+	case !f.denied():
+		return f.fault()
+	case f.cred.ofJob && !f.cred.Anonymous() && f.message == "404 Project Not Found":
+		return fmt.Errorf("%w; a job token gets this answer, even for its own project, for anything but a download by job id, "+
+			"and for that too on Enterprise Edition without Premium: check the URL, or %s", notFound, useToken)
 	}
-	return f.fault()
+	return notFound
 }
 
 func (f *failure) fault() error {
@@ -133,10 +149,13 @@ func (f *failure) fault() error {
 		return notAPI(f.status, f.header)
 	case f.status == http.StatusUnauthorized:
 		return f.tokenFault()
+	case f.code == "insufficient_granular_scope", f.status == http.StatusForbidden && strings.Contains(said, "fine-grained"):
+		return fmt.Errorf("%w: %s; use a fine-grained token that has it, as a group may turn every other kind away", ErrTokenScope, f.cred.quote(said))
 	case f.code == "insufficient_scope":
 		return fmt.Errorf("%w; %s", ErrTokenScope, useToken)
-	case f.code == "insufficient_granular_scope":
-		return fmt.Errorf("%w: %s; add that permission, or %s", ErrTokenScope, f.cred.quote(said), useToken)
+	case f.status == http.StatusForbidden && f.cred.ofJob:
+		return fmt.Errorf("%w: %s; add this pipeline's project to that project's job token allowlist, with the right to read jobs, or %s",
+			ErrRefused, f.cred.quote(said), useToken)
 	case f.status == http.StatusForbidden:
 		return fmt.Errorf("%w: %s; ask the project's owner or GitLab's administrator", ErrRefused, f.cred.quote(said))
 	case f.status == http.StatusBadRequest:
@@ -175,7 +194,7 @@ func transportFault(ctx context.Context, cred Credential, err error) error {
 	var certErr *tls.CertificateVerificationError
 	var netErr net.Error
 	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
+	case errors.Is(ctx.Err(), context.Canceled) && !errors.Is(context.Cause(ctx), errSilence):
 		return ctx.Err()
 	case ctx.Err() != nil, errors.As(err, &netErr) && netErr.Timeout():
 		return fmt.Errorf("%w; it may be overloaded, so try again in a minute", ErrTimeout)

@@ -22,30 +22,30 @@ func TestFindPipeline(t *testing.T) {
 	gl.AddMergeRequest(fakegitlab.MergeRequest{ProjectID: 42, IID: 5, SourceProjectID: 43, HeadPipeline: 4})
 	gl.AddMergeRequest(fakegitlab.MergeRequest{ProjectID: 42, IID: 6})
 
-	if p, err := c.Pipeline(ctx, dev, "group/app", 1); p.ID != 1 || p.ProjectID != 42 {
+	if p, err := c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.PipelineLink, Project: "group/app", ID: 1}); p.ID != 1 || p.ProjectID != 42 {
 		t.Errorf("by id: %+v, %v", p, err)
 	}
-	if p, err := c.LatestPipeline(ctx, dev, "old/app", "fix/a+b"); p.ID != 2 || p.Status != "failed" {
+	if p, err := c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.RefLink, Project: "old/app", Ref: "fix/a+b"}); p.ID != 2 || p.Status != "failed" {
 		t.Errorf("by ref: %+v, %v", p, err)
 	}
-	if p, err := c.MergeRequestPipeline(ctx, dev, "42", 5); p.ID != 4 || p.ProjectID != 43 {
+	if p, err := c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.MergeRequestLink, Project: "42", ID: 5}); p.ID != 4 || p.ProjectID != 43 {
 		t.Errorf("by merge request: %+v, %v", p, err)
 	}
-	_, err := c.Pipeline(ctx, dev, "42", 4)
+	_, err := c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.PipelineLink, Project: "42", ID: 4})
 	wantError(t, err, gitlab.ErrPipelineNotFound, "")
-	_, err = c.LatestPipeline(ctx, dev, "42", "nope")
+	_, err = c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.RefLink, Project: "42", Ref: "nope"})
 	wantError(t, err, gitlab.ErrNoPipeline, `"nope"`)
-	_, err = c.MergeRequestPipeline(ctx, dev, "42", 6)
+	_, err = c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.MergeRequestLink, Project: "42", ID: 6})
 	wantError(t, err, gitlab.ErrNoPipeline, "!6")
-	_, err = c.MergeRequestPipeline(ctx, dev, "42", 99)
+	_, err = c.FindPipeline(ctx, dev, gitlab.Link{Kind: gitlab.MergeRequestLink, Project: "42", ID: 99})
 	wantError(t, err, gitlab.ErrMergeRequestNotFound, "")
-	_, err = c.PipelineJobs(ctx, dev, gitlab.Pipeline{ID: 99, ProjectID: 42})
+	_, err = c.PipelineJobs(ctx, dev, gitlab.Pipeline{ID: 99, ProjectID: 42}, gitlab.LatestAttempts)
 	wantError(t, err, gitlab.ErrPipelineNotFound, "")
 }
 
 func listJobs(t *testing.T, c *gitlab.Client) (list gitlab.JobList, ids []int64) {
 	t.Helper()
-	list, err := c.PipelineJobs(t.Context(), dev, gitlab.Pipeline{ID: 1, ProjectID: 42})
+	list, err := c.PipelineJobs(t.Context(), dev, gitlab.Pipeline{ID: 1, ProjectID: 42}, gitlab.LatestAttempts)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,7 +52,7 @@ func (c *Client) RawFileURL(project, path, ref string) (string, error) {
 
 // RawFile streams a repository file at ref, or on the default branch if ref is
 // empty. A file in LFS gives its pointer. The caller closes the stream, and may
-// do so early; the client's timeout runs until then.
+// do so early.
 func (c *Client) RawFile(ctx context.Context, cred Credential, project, path, ref string) (io.ReadCloser, error) {
 	route, err := rawFileRoute(path, ref)
 	if err != nil {

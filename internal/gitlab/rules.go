@@ -20,8 +20,6 @@ const (
 	rulesByPath    = "query($path: ID!) { project(fullPath: $path) " + rulesSelection + " }"
 	rulesByID      = "query($ids: [ID!]) { projects(ids: $ids) { nodes " + rulesSelection + " } }"
 
-	projectGID = "gid://gitlab/Project/"
-
 	// The release of Enterprise Edition that introduced the rules.
 	rulesMajor, rulesMinor = 18, 2
 )
@@ -32,31 +30,10 @@ type ProjectRules struct {
 	Rules     []string
 }
 
-type rulesQuery struct {
-	Query     string `json:"query"`
-	Variables struct {
-		Path string   `json:"path,omitempty"`
-		IDs  []string `json:"ids,omitempty"`
-	} `json:"variables"`
-}
-
-type rulesAnswer struct {
-	Data *struct {
-		Project  *rulesNode
-		Projects struct{ Nodes []*rulesNode }
-	}
-	Errors []graphQLError
-}
-
 type rulesNode struct {
 	ID string
-	// Settings is raw to tell null, which means no rules, from absent.
+	// Settings is raw to tell null from absent.
 	Settings json.RawMessage `json:"duoContextExclusionSettings"`
-}
-
-type graphQLError struct {
-	Message    string
-	Extensions struct{ Code, TypeName, FieldName string }
 }
 
 // Rules returns a project's AI exclusion rules. Unlike the REST calls, it gives
@@ -66,49 +43,34 @@ func (c *Client) Rules(ctx context.Context, cred Credential, project string) (Pr
 	if !ok {
 		return ProjectRules{}, ErrProjectNotFound
 	}
-	var query rulesQuery
-	if strings.Contains(project, "/") {
-		query.Query, query.Variables.Path = rulesByPath, project
-	} else {
-		query.Query, query.Variables.IDs = rulesByID, []string{projectGID + project}
+	query, variables := rulesByPath, graphQLVariables{Path: project}
+	if !strings.Contains(project, "/") {
+		query, variables = rulesByID, graphQLVariables{IDs: []string{projectGID + project}}
 	}
-	body, err := json.Marshal(query)
+	answer, err := queryProject[rulesNode](ctx, c, cred, query, variables)
 	if err != nil {
 		return ProjectRules{}, err
 	}
-	// The empty key is not sent. It lets the transport repeat the POST if an
-	// idle connection turns out to be closed, as it does a GET.
-	header := http.Header{"Content-Type": {"application/json"}, "Idempotency-Key": nil}
-	resp, err := c.send(ctx, cred, c.BaseURL()+"/api/graphql", header, body)
-	if err != nil {
-		return ProjectRules{}, err
-	}
-	defer resp.Body.Close()
-	answer, err := decode[rulesAnswer](resp, cred)
-	if err != nil {
-		return ProjectRules{}, err
-	}
-	return answer.rules(cred)
+	return readRules(answer, cred)
 }
 
-func (a rulesAnswer) rules(cred Credential) (ProjectRules, error) {
+func readRules(a graphQLAnswer[rulesNode], cred Credential) (ProjectRules, error) {
 	for _, e := range a.Errors {
 		if x := e.Extensions; x.Code != "undefinedField" || x.TypeName != "Project" || x.FieldName != rulesField {
 			return ProjectRules{}, fmt.Errorf("%w: %s; try again", ErrUnexpected, cred.quote(e.Message))
 		}
 	}
-	if len(a.Errors) > 0 {
+	node := a.project()
+	switch {
+	case len(a.Errors) > 0:
 		return ProjectRules{}, ErrRulesUndefined
-	}
-	if a.Data == nil {
+	case a.Data == nil:
 		return ProjectRules{}, notAPI(http.StatusOK, nil)
-	}
-	node := a.Data.Project
-	if len(a.Data.Projects.Nodes) == 1 {
-		node = a.Data.Projects.Nodes[0]
-	}
-	if node == nil {
+	case node == nil:
 		return ProjectRules{}, ErrProjectNotFound
+	case string(node.Settings) == "null":
+		// A project without rules has settings all the same, with a null list.
+		return ProjectRules{}, fmt.Errorf("%w: this token may not read the rules, which GitLab withholds from fine-grained tokens; %s", ErrTokenScope, useToken)
 	}
 	var settings struct{ ExclusionRules []string }
 	id, err := strconv.ParseInt(strings.TrimPrefix(node.ID, projectGID), 10, 64)
@@ -137,10 +99,5 @@ func (m Metadata) LacksRules() bool {
 
 // Metadata returns GitLab's version and edition. It needs a user's token.
 func (c *Client) Metadata(ctx context.Context, cred Credential) (Metadata, error) {
-	resp, err := c.send(ctx, cred, c.BaseURL()+apiPath+"/metadata", nil, nil)
-	if err != nil {
-		return Metadata{}, err
-	}
-	defer resp.Body.Close()
-	return decode[Metadata](resp, cred)
+	return getInstance[Metadata](ctx, c, cred, apiPath+"/metadata")
 }

@@ -129,7 +129,7 @@ func gitlabOutcome(err error) Outcome {
 	case isAny(gitlab.ErrTokenMissing, gitlab.ErrTokenInvalid, gitlab.ErrTokenExpired, gitlab.ErrTokenRevoked, gitlab.ErrTokenScope,
 		gitlab.ErrRefused, gitlab.ErrProjectNotFound, gitlab.ErrPipelineNotFound, gitlab.ErrMergeRequestNotFound):
 		return Denied
-	case isAny(gitlab.ErrNoPipeline, gitlab.ErrRefNotFound, gitlab.ErrFileNotFound):
+	case isAny(gitlab.ErrNoPipeline, gitlab.ErrJobName, gitlab.ErrRefNotFound, gitlab.ErrFileNotFound):
 		return NotFound
 	case isAny(gitlab.ErrBadRequest):
 		return Invalid

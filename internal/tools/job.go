@@ -3,7 +3,6 @@ package tools
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -40,6 +39,48 @@ func pathProperty() property {
 	return str("artifact_path", "Path in the archive, or outer.zip!/inner. Required unless url names the file.")
 }
 
+// pipelineArguments name a pipeline, in any of three ways.
+type pipelineArguments struct {
+	URL        string `json:"url"`
+	ProjectID  string `json:"project_id"`
+	PipelineID int64  `json:"pipeline_id"`
+	Ref        string `json:"ref"`
+}
+
+// pipelineSchema returns the schema of [pipelineArguments] and more.
+func pipelineSchema(more ...property) *jsonschema.Schema {
+	return object(append([]property{
+		str("url", "Pipeline, merge request, branch or job URL. Or give project_id with pipeline_id or ref."),
+		projectIDProperty(),
+		integer("pipeline_id", "Pipeline id", 1, unbounded),
+		str("ref", "Branch or tag: its latest pipeline, whatever its status"),
+	}, more...)...)
+}
+
+// locatePipeline reads what is meant, without a request.
+func (t *toolbox) locatePipeline(call *Call, in pipelineArguments) (link gitlab.Link, err error) {
+	switch {
+	case in.URL != "" && (in.ProjectID != "" || in.PipelineID != 0 || in.Ref != ""):
+		return link, invalidf("Provide either url, or project_id with pipeline_id or ref, not both.")
+	case in.URL != "":
+		if link, err = t.GitLab.ParseURL(in.URL); err != nil {
+			return link, invalidURL("pipeline", in.URL, err)
+		}
+	case in.PipelineID != 0 && in.Ref != "":
+		return link, invalidf("Provide either pipeline_id or ref, not both.")
+	case in.ProjectID == "" || in.PipelineID == 0 && in.Ref == "":
+		return link, invalidf("Provide either url, or project_id with pipeline_id or ref.")
+	case in.Ref != "":
+		link = gitlab.Link{Kind: gitlab.RefLink, Project: in.ProjectID, Ref: in.Ref}
+	default:
+		link = gitlab.Link{Kind: gitlab.PipelineLink, Project: in.ProjectID, ID: in.PipelineID}
+	}
+	if call.Project = link.Project; link.Kind == gitlab.JobLink {
+		call.JobID = link.ID
+	}
+	return link, nil
+}
+
 // locateJob reads which job is meant, without a request.
 func (t *toolbox) locateJob(call *Call, in jobArguments) (link gitlab.Link, err error) {
 	switch {
@@ -54,15 +95,20 @@ func (t *toolbox) locateJob(call *Call, in jobArguments) (link gitlab.Link, err 
 			return link, invalidURL("job", in.URL, err)
 		}
 	}
-	if link.Kind != gitlab.JobLink {
-		return link, invalidf("Invalid job URL: url names a pipeline or merge request. Call list_artifact_jobs with it, then pass a job's url here.")
+	if !link.NamesJob() {
+		return link, invalidf("Invalid job URL: url names a pipeline, merge request or branch. Call list_artifact_jobs with it, then pass a job's url here.")
 	}
 	call.Project, call.JobID = link.Project, link.ID
 	return link, nil
 }
 
 // authorize asks GitLab whether the caller may read the job that was located.
-func (t *toolbox) authorize(ctx context.Context, call *Call) (*authz.Grant, error) {
+func (t *toolbox) authorize(ctx context.Context, call *Call, link gitlab.Link) (*authz.Grant, error) {
+	if link.Kind != gitlab.JobLink {
+		if _, err := t.findJob(ctx, call, link); err != nil {
+			return nil, err
+		}
+	}
 	grant, err := t.checker.Check(ctx, call.Credential, call.Project, call.JobID)
 	if err != nil {
 		return nil, err
@@ -77,16 +123,16 @@ func (t *toolbox) authorizeFile(ctx context.Context, call *Call, in fileArgument
 	if err != nil {
 		return nil, err
 	}
-	if call.Path = cmp.Or(in.Path, link.File); call.Path == "" {
+	if call.Path, err = link.FilePath(in.Path); err != nil {
+		return nil, invalidf("Artifact path mismatch: artifact_path is %s but url contains %s. Give only one of them.", quote(in.Path), quote(link.File))
+	}
+	if call.Path == "" {
 		return nil, invalidf("artifact_path is required, unless url names a file. list_artifact_files shows the paths.")
 	}
 	if err := entrypath.Validate(call.Path); err != nil {
 		return nil, invalidf("artifact_path %v: %s", err, quote(call.Path))
 	}
-	if link.File != "" && !isOrIsInside(call.Path, link.File) {
-		return nil, invalidf("Artifact path mismatch: artifact_path is %s but url contains %s. Give only one of them.", quote(call.Path), quote(link.File))
-	}
-	grant, err := t.authorize(ctx, call)
+	grant, err := t.authorize(ctx, call, link)
 	if err != nil {
 		return nil, err
 	}
@@ -94,12 +140,6 @@ func (t *toolbox) authorizeFile(ctx context.Context, call *Call, in fileArgument
 		return nil, errExcluded
 	}
 	return grant, nil
-}
-
-// isOrIsInside reports whether path names file, or a file in that inner zip.
-func isOrIsInside(path, file string) bool {
-	tidy := func(name string) string { return entrypath.Tidy(strings.TrimSpace(name)) + entrypath.InnerSeparator }
-	return strings.HasPrefix(tidy(path), tidy(file))
 }
 
 // authorizeGlob grants the archive that holds some files, and sets call.Glob.
@@ -110,5 +150,5 @@ func (t *toolbox) authorizeGlob(ctx context.Context, call *Call, in jobArguments
 		return nil, err
 	}
 	call.Glob = cmp.Or(glob, link.Glob())
-	return t.authorize(ctx, call)
+	return t.authorize(ctx, call, link)
 }

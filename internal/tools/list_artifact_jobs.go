@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"strconv"
@@ -20,33 +21,37 @@ const (
 	maxJobs = 1000
 	// maxNameBytes is GitLab's own limit of 255 characters on a name, in bytes.
 	maxNameBytes = 255 * 4
+	// pagingBytes is kept free for the cursor and the hint to use it.
+	pagingBytes = 256
 )
 
-type pipelineArguments struct {
+type jobListArguments struct {
+	pipelineArguments
 	pageArguments
-	URL        string `json:"url"`
-	ProjectID  string `json:"project_id"`
-	PipelineID int64  `json:"pipeline_id"`
-	Ref        string `json:"ref"`
+	IncludeRetried bool `json:"include_retried"`
 }
 
 type jobList struct {
-	Pipeline    listedPipeline `json:"pipeline"`
-	TotalJobs   int            `json:"total_jobs"`
-	FailedJobs  int            `json:"failed_jobs"`
-	Unreadable  []string       `json:"unreadable_pipelines,omitempty"`
-	NextCursor  string         `json:"next_cursor,omitempty"`
-	Instruction string         `json:"system_instruction,omitempty"`
-	Jobs        []listedJob    `json:"jobs"`
+	Pipeline   listedPipeline `json:"pipeline"`
+	TotalJobs  int            `json:"total_jobs"`
+	FailedJobs int            `json:"failed_jobs"`
+	// Partial is set if jobs are missing from the counts and from every page.
+	Partial     bool        `json:"partial,omitempty"`
+	RetryAfter  int         `json:"retry_after_seconds,omitempty"`
+	Unreadable  []string    `json:"unreadable_pipelines,omitempty"`
+	NextCursor  string      `json:"next_cursor,omitempty"`
+	Instruction string      `json:"system_instruction,omitempty"`
+	Jobs        []listedJob `json:"jobs"`
 }
 
 type listedPipeline struct {
-	ID        int64  `json:"id"`
-	ProjectID int64  `json:"project_id"`
-	Status    string `json:"status"`
-	Ref       string `json:"ref"`
-	SHA       string `json:"sha"`
-	URL       string `json:"url"`
+	ID         int64  `json:"id"`
+	ProjectID  int64  `json:"project_id"`
+	Status     string `json:"status"`
+	Ref        string `json:"ref"`
+	SHA        string `json:"sha"`
+	URL        string `json:"url"`
+	YAMLErrors string `json:"yaml_errors,omitempty"`
 }
 
 type listedJob struct {
@@ -56,7 +61,10 @@ type listedJob struct {
 	Status        string `json:"status"`
 	FailureReason string `json:"failure_reason,omitempty"`
 	AllowFailure  bool   `json:"allow_failure,omitempty"`
+	Retried       bool   `json:"retried,omitempty"`
 	URL           string `json:"url"`
+	// Downstream is set for a trigger job, to the pipeline that it started.
+	Downstream *listedPipeline `json:"downstream_pipeline,omitempty"`
 	// PipelineID is set for a job of a child or downstream pipeline.
 	PipelineID int64            `json:"pipeline_id,omitempty"`
 	Artifacts  []listedArtifact `json:"artifacts"`
@@ -73,37 +81,42 @@ func (t *toolbox) listArtifactJobs() Tool {
 	return define("list_artifact_jobs",
 		"List the jobs of a CI pipeline and its child pipelines, failed ones first, with their URLs and artifacts. "+
 			"Start here when given a pipeline or merge request. The other tools read a job's artifact of type archive.",
-		object(
-			str("url", "Pipeline, merge request or job URL. Or give project_id with pipeline_id or ref."),
-			projectIDProperty(),
-			integer("pipeline_id", "Pipeline id", 1, unbounded),
-			str("ref", "Branch or tag: its latest pipeline, whatever its status"),
+		pipelineSchema(
+			boolean("include_retried", "Also list attempts that were retried"),
 			integer("limit", "Most jobs to return", 1, maxJobs).byDefault(defaultJobs),
 			cursorProperty(),
 		),
 		t.listJobs)
 }
 
-func (t *toolbox) listJobs(ctx context.Context, call *Call, in pipelineArguments) (*mcp.CallToolResult, error) {
-	pipeline, err := t.findPipeline(ctx, call, in)
+func (t *toolbox) listJobs(ctx context.Context, call *Call, in jobListArguments) (*mcp.CallToolResult, error) {
+	link, err := t.locatePipeline(call, in.pipelineArguments)
 	if err != nil {
 		return nil, err
 	}
-	all, err := t.GitLab.PipelineJobs(ctx, call.Credential, pipeline)
+	pipeline, err := t.GitLab.FindPipeline(ctx, call.Credential, link)
+	if err != nil {
+		return nil, err
+	}
+	all, err := t.GitLab.PipelineJobs(ctx, call.Credential, pipeline, gitlab.Attempts(in.IncludeRetried))
 	if err != nil {
 		return nil, err
 	}
 	start, ok := parseJobCursor(in.Cursor, all.Jobs)
-	if !ok {
+	switch {
+	case !ok && all.Incomplete != nil:
+		// The cursor may well hold once all the jobs can be read.
+		return nil, all.Incomplete
+	case !ok:
 		return nil, invalidf("cursor is invalid: it belongs to another pipeline, or the order of the jobs has changed since. Call again without it.")
 	}
-	list := newJobList(pipeline, all)
+	list := newJobList(all)
+	var page []listedJob
 	for _, job := range all.Jobs[start:min(start+int(in.Limit), len(all.Jobs))] {
-		list.Jobs = append(list.Jobs, newListedJob(job, pipeline.ID))
+		page = append(page, newListedJob(job, pipeline.ID))
 	}
-	if fit := fitting(list.Jobs, in.budget(defaultJobs)-frameBytes); len(fit) < len(list.Jobs) {
-		list.Jobs = list.Jobs[:max(len(fit), 1)]
-	}
+	fit := len(fitting(page, in.budget(defaultJobs)-len(encode(list))-pagingBytes))
+	list.Jobs = append(list.Jobs, page[:min(max(fit, 1), len(page))]...)
 	if end := start + len(list.Jobs); end < len(all.Jobs) {
 		list.NextCursor = jobCursor(all.Jobs[:end])
 		list.Instruction = strings.TrimSpace("List truncated. " + nextPageHint + ". " + list.Instruction)
@@ -111,67 +124,40 @@ func (t *toolbox) listJobs(ctx context.Context, call *Call, in pipelineArguments
 	return jsonResult(list), nil
 }
 
-func (t *toolbox) findPipeline(ctx context.Context, call *Call, in pipelineArguments) (pipeline gitlab.Pipeline, err error) {
-	link := gitlab.Link{Kind: gitlab.PipelineLink, Project: in.ProjectID, ID: in.PipelineID}
-	switch {
-	case in.URL != "" && (in.ProjectID != "" || in.PipelineID != 0 || in.Ref != ""):
-		return pipeline, invalidf("Provide either url, or project_id with pipeline_id or ref, not both.")
-	case in.URL != "":
-		if link, err = t.GitLab.ParseURL(in.URL); err != nil {
-			return pipeline, invalidURL("pipeline", in.URL, err)
-		}
-	case in.PipelineID != 0 && in.Ref != "":
-		return pipeline, invalidf("Provide either pipeline_id or ref, not both.")
-	case in.ProjectID == "" || in.PipelineID == 0 && in.Ref == "":
-		return pipeline, invalidf("Provide either url, or project_id with pipeline_id or ref.")
-	}
-	call.Project = link.Project
-	switch {
-	case in.Ref != "":
-		return t.GitLab.LatestPipeline(ctx, call.Credential, link.Project, strings.TrimSpace(in.Ref))
-	case link.Kind == gitlab.MergeRequestLink:
-		return t.GitLab.MergeRequestPipeline(ctx, call.Credential, link.Project, link.ID)
-	case link.Kind == gitlab.JobLink:
-		call.JobID = link.ID
-		job, err := t.GitLab.Job(ctx, call.Credential, link.Project, link.ID)
-		return job.Pipeline, err
-	default:
-		return t.GitLab.Pipeline(ctx, call.Credential, link.Project, link.ID)
-	}
-}
-
 // newJobList returns all of a page but its jobs.
-func newJobList(p gitlab.Pipeline, all gitlab.JobList) jobList {
-	list := jobList{
-		Pipeline:  listedPipeline{ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: clip(p.Ref, maxNameBytes), SHA: p.SHA, URL: p.WebURL},
-		TotalJobs: len(all.Jobs), Jobs: []listedJob{},
-	}
+func newJobList(all gitlab.JobList) jobList {
+	list := jobList{Pipeline: newListedPipeline(all.Pipeline), TotalJobs: len(all.Jobs), Partial: all.Incomplete != nil || all.Truncated, Jobs: []listedJob{}}
 	for _, job := range all.Jobs {
-		if job.Status == "failed" {
+		if job.Failed() && !job.Retried {
 			list.FailedJobs++
 		}
 	}
-	var hints []string
-	if len(all.Unreadable) > 0 {
-		for _, hidden := range all.Unreadable {
-			list.Unreadable = append(list.Unreadable, hidden.WebURL)
-		}
-		list.Unreadable = fitting(list.Unreadable, sideBytes)
-		hints = append(hints, fmt.Sprintf("The jobs of %d triggered pipeline(s) are left out, as this token may not read them.", len(all.Unreadable)))
+	if limit, ok := errors.AsType[*gitlab.RateLimitError](all.Incomplete); ok {
+		list.RetryAfter = int(limit.RetryAfter.Seconds())
 	}
-	if all.Truncated {
-		hints = append(hints, fmt.Sprintf("Jobs are left out, as one call reads at most %d jobs and %d pipelines: call with a child pipeline's URL for its jobs.",
-			gitlab.MaxJobs, gitlab.MaxPipelines))
+	for _, hidden := range all.Unreadable {
+		list.Unreadable = append(list.Unreadable, hidden.WebURL)
 	}
-	list.Instruction = strings.Join(hints, " ")
+	list.Unreadable = fitting(list.Unreadable, sideBytes)
+	list.Instruction = strings.Join(all.Notes(), " ")
 	return list
+}
+
+func newListedPipeline(p gitlab.Pipeline) listedPipeline {
+	return listedPipeline{
+		ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: clip(p.Ref, maxNameBytes), SHA: p.SHA, URL: p.WebURL,
+		YAMLErrors: clip(p.YAMLErrors, maxNameBytes),
+	}
 }
 
 func newListedJob(job gitlab.Job, rootID int64) listedJob {
 	listed := listedJob{
 		ID: job.ID, Name: clip(job.Name, maxNameBytes), Stage: clip(job.Stage, maxNameBytes), Status: job.Status,
-		FailureReason: job.FailureReason, AllowFailure: job.AllowFailure, URL: job.WebURL,
+		FailureReason: job.FailureReason, AllowFailure: job.AllowFailure, Retried: job.Retried, URL: job.WebURL,
 		Artifacts: []listedArtifact{}, ExpireAt: job.ArtifactsExpireAt, Expired: job.Expired(),
+	}
+	if job.Downstream != nil {
+		listed.Downstream = new(newListedPipeline(*job.Downstream))
 	}
 	if job.Pipeline.ID != rootID {
 		listed.PipelineID = job.Pipeline.ID

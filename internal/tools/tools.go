@@ -70,6 +70,8 @@ type Call struct {
 
 	jobURL string
 	room   room
+	// choice says which job a name was taken to mean.
+	choice string
 }
 
 // A Tool is a definition and the code behind it.
@@ -83,13 +85,13 @@ func (t Tool) Run(ctx context.Context, call *Call) *mcp.CallToolResult {
 	result, err := t.run(ctx, call)
 	if err == nil {
 		call.Outcome = OK
-		return result
+		return call.sayChoice(result)
 	}
 	var text string
 	if call.Outcome, text = explain(err, call); call.Outcome.isFault() {
 		call.Fault = err
 	}
-	return ErrorResult(text)
+	return call.sayChoice(ErrorResult(text))
 }
 
 // define makes a read-only tool whose arguments are decoded into In.

@@ -35,6 +35,9 @@ func (s *Server) upload(j *Job) {
 	if j.Archive != nil {
 		reports = append([]Report{{archiveType, j.Archive, j.Storage, j.Access}}, reports...)
 	}
+	if j.Erased {
+		reports = nil
+	}
 	var uploaded []artifact
 	for _, report := range reports {
 		a, found := findArtifact(s.stored[j.ID], report.Type)

@@ -53,12 +53,9 @@ func (c *call) authenticate(rt route) http.Handler {
 		return tokenError(http.StatusUnauthorized, "invalid_token", "Token was revoked. You have to re-authorize from the user.")
 	case t.Blocked:
 		return failure(http.StatusForbidden, "Forbidden - Your account has been blocked.")
-	case t.Kind == JobToken || rt.anyScope:
+	case t.Kind == JobToken || t.Kind == FineGrained || rt.anyScope:
 		return nil
-	case t.Kind == FineGrained && !t.hasScope(rt.permission):
-		return tokenError(http.StatusForbidden, "insufficient_granular_scope",
-			"Access denied: This operation requires a token with the permission ["+rt.permission+"].")
-	case t.Kind != FineGrained && !t.hasScope(scopes...):
+	case !t.hasScope(scopes...):
 		return jsonAnswer(http.StatusForbidden, object{
 			"error":             "insufficient_scope",
 			"error_description": "The request requires higher privileges than provided by the access token.",
@@ -66,6 +63,18 @@ func (c *call) authenticate(rt route) http.Handler {
 		})
 	}
 	return nil
+}
+
+// checkPermission judges a fine-grained token, and an access token that should be one.
+func (c *call) checkPermission(rt route) http.Handler {
+	lacking := c.hasToken(FineGrained) && !rt.anyScope && !c.token.hasScope(rt.permission)
+	if !lacking && (!c.hasToken(AccessToken) || c.project == nil || !c.project.FineGrainedOnly) {
+		return nil
+	}
+	return jsonAnswer(http.StatusForbidden, object{
+		"error":             "insufficient_granular_scope",
+		"error_description": "Access denied: This operation requires a fine-grained personal access token with the following permissions: [" + rt.permission + "].",
+	})
 }
 
 func (t *Token) hasScope(anyOf ...string) bool {
@@ -94,7 +103,9 @@ func (c *call) role(p *Project) Role {
 	return p.Members[c.token.User]
 }
 
-func (c *call) readsProject(p *Project) bool { return p.Public || c.role(p) >= Guest }
+func (c *call) readsProject(p *Project) bool {
+	return (p.Public || c.role(p) >= Guest) && c.admitsAddress(p)
+}
 
 // readsCode also stands for read_merge_request, which the same roles have.
 func (c *call) readsCode(p *Project) bool { return p.Public || c.role(p) >= Reporter }

@@ -24,7 +24,15 @@ type Query {
 }
 type Metadata { version: String!, enterprise: Boolean! }
 type ProjectConnection { nodes: [Project] }
-type Project { id: ID!, name: String!, fullPath: ID!, webUrl: String, repository: Repository }
+type Project { id: ID!, name: String!, fullPath: ID!, webUrl: String, repository: Repository, pipeline(iid: ID): Pipeline }
+type Pipeline { testSuite(buildIds: [ID!]!): TestSuite }
+type TestSuite {
+	totalCount: Int, successCount: Int, failedCount: Int, skippedCount: Int, errorCount: Int, suiteError: String
+	testCases(first: Int, after: String): TestCaseConnection
+}
+type TestCaseConnection { nodes: [TestCase], pageInfo: PageInfo! }
+type PageInfo { startCursor: String }
+type TestCase { status: String, name: String, classname: String, file: String, systemOutput: String, stackTrace: String, attachmentUrl: String }
 type Repository { rootRef: String }
 `
 	exclusionSchema = `
@@ -169,10 +177,13 @@ func (c *call) queryProject(arguments object) object {
 
 func (c *call) queryProjects(arguments object) object {
 	admits := func(filter, value string) bool {
-		list := strings.Fields(strings.Trim(fmt.Sprint(arguments[filter]), "[]"))
-		return arguments[filter] == nil || slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, value) })
+		return arguments[filter] == nil || slices.ContainsFunc(listArgument(arguments, filter), func(item string) bool { return strings.EqualFold(item, value) })
 	}
 	return object{"nodes": c.projectNodes(func(p *Project) bool { return admits("ids", p.globalID()) && admits("fullPaths", p.Path) })}
+}
+
+func listArgument(arguments object, name string) []string {
+	return strings.Fields(strings.Trim(fmt.Sprint(arguments[name]), "[]"))
 }
 
 func (p *Project) globalID() string { return "gid://gitlab/Project/" + decimal(p.ID) }
@@ -185,7 +196,11 @@ func (c *call) projectNodes(wanted func(*Project) bool) (nodes []object) {
 	for _, p := range newestFirst(c.projects, func(p *Project) bool { return wanted(p) && c.readsProject(p) }) {
 		node := object{
 			"id": p.globalID(), "name": path.Base(p.Path), "fullPath": p.Path, "webUrl": c.opts.ExternalURL + "/" + p.Path,
-			"duoContextExclusionSettings": object{"exclusionRules": p.Rules},
+			"duoContextExclusionSettings": object{"exclusionRules": p.Rules}, "pipeline": c.queryPipeline(p),
+		}
+		// Up to 19.4 the type has no declaration for fine-grained tokens, which nulls it without an error.
+		if c.hasToken(FineGrained) && !c.since(19, 5) {
+			node["duoContextExclusionSettings"] = nil
 		}
 		if c.readsCode(p) {
 			node["repository"] = object{"rootRef": p.DefaultBranch}

@@ -6,11 +6,8 @@ import (
 	"time"
 )
 
-// The sizes reported for the two artifacts that GitLab makes itself.
-const (
-	metadataSize = 184
-	traceSize    = 2048
-)
+// metadataSize is reported for the index that GitLab makes of an archive.
+const metadataSize = 184
 
 func (j *Job) expired() bool { return !j.ExpireAt.IsZero() && j.ExpireAt.Before(time.Now()) }
 
@@ -56,6 +53,12 @@ func (c *call) renderJob(j *Job) object {
 		"project":  object{"ci_job_token_scope_enabled": false},
 		"web_url":  c.webURL(j.ProjectID, "jobs", j.ID),
 	}
+	if !j.finished() {
+		job["finished_at"] = nil
+	}
+	if j.Erased {
+		job["erased_at"] = timestamp(created().Add(time.Hour))
+	}
 	if j.Status == "failed" {
 		job["failure_reason"] = cmp.Or(j.FailureReason, "script_failure")
 	}
@@ -80,8 +83,8 @@ func (c *call) renderJob(j *Job) object {
 			job["artifacts_file"] = object{"filename": name, "size": a.Data.Size()}
 		}
 	}
-	if j.Status == "success" || j.Status == "failed" || j.Status == "canceled" {
-		artifacts = append(artifacts, object{"file_type": "trace", "size": traceSize, "filename": "job.log", "file_format": nil})
+	if j.finished() && !j.Erased {
+		artifacts = append(artifacts, object{"file_type": "trace", "size": j.log().Size(), "filename": "job.log", "file_format": nil})
 	}
 	job["artifacts"], job["artifacts_expire_at"] = artifacts, timestamp(j.ExpireAt)
 	job["runner"], job["runner_manager"], job["archived"], job["tag_list"] = nil, nil, false, []string{}

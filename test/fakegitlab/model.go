@@ -58,6 +58,11 @@ type Project struct {
 	PrivateBuilds     bool    // public_builds is off: jobs are for Reporters and up
 	JobTokenAllowlist []int64 // other projects whose job tokens may come in
 
+	// AllowedIPs is the IP restriction of the project's group, as prefixes.
+	AllowedIPs []string
+	// FineGrainedOnly means that the group turns other access tokens away.
+	FineGrainedOnly bool
+
 	// Rules are the AI exclusion rules. Nil was never set, and is sent as null.
 	Rules []string
 
@@ -98,6 +103,10 @@ type Job struct {
 	AllowFailure  bool
 	Retried       bool // a later attempt replaces it in listings
 
+	Log    bucket.Object // as the runner sent it
+	Debug  bool          // CI_DEBUG_TRACE was on, so the log is for Developers and up
+	Erased bool          // the log and all artifacts were deleted
+
 	// Archive is the zip. Nil means never uploaded, erased, or expired and deleted.
 	Archive bucket.Object
 	Storage Storage
@@ -132,6 +141,9 @@ type Pipeline struct {
 	// "merge_request_event", with the Ref refs/merge-requests/<iid>/head.
 	Source string
 
+	// YAMLErrors is the fault in the configuration of a pipeline that failed with no jobs.
+	YAMLErrors string
+
 	// Outdated means that the ref has since moved or been deleted, so that
 	// pipelines/latest does not find the pipeline.
 	Outdated bool
@@ -143,6 +155,7 @@ type MergeRequest struct {
 	ProjectID, IID  int64
 	SourceProjectID int64   // by default ProjectID
 	SourceBranch    string  // by default "feature"
+	State           string  // by default "opened"
 	HeadPipeline    int64   // 0 is none
 	Pipelines       []int64 // its earlier pipelines
 }

@@ -21,9 +21,11 @@ func (p *Pipeline) sha() string {
 	return commitID(p.Ref)
 }
 
+func (p *Pipeline) iid() int64 { return p.ID + 1000 }
+
 func (c *call) renderPipeline(p *Pipeline) object {
 	return object{
-		"id": p.ID, "iid": p.ID%1000 + 1, "project_id": p.ProjectID, "sha": p.sha(), "ref": p.Ref,
+		"id": p.ID, "iid": p.iid(), "project_id": p.ProjectID, "sha": p.sha(), "ref": p.Ref,
 		"status": p.Status, "source": p.Source, "created_at": timestamp(created()), "updated_at": timestamp(created()),
 		"web_url": c.webURL(p.ProjectID, "pipelines", p.ID),
 	}
@@ -32,7 +34,7 @@ func (c *call) renderPipeline(p *Pipeline) object {
 func (c *call) renderPipelineInFull(p *Pipeline) object {
 	full := c.renderPipeline(p)
 	maps.Copy(full, object{
-		"tag": false, "yaml_errors": nil, "user": nil, "coverage": nil, "duration": 60, "queued_duration": nil,
+		"tag": false, "yaml_errors": orNull(p.YAMLErrors), "user": nil, "coverage": nil, "duration": 60, "queued_duration": nil,
 		"started_at": timestamp(created()), "finished_at": timestamp(created()),
 	})
 	return full
@@ -69,6 +71,9 @@ func (c *call) latestPipeline() http.Handler {
 	return jsonAnswer(http.StatusOK, c.renderPipelineInFull(found[0]))
 }
 
+// matches reports whether a list's filter is absent, or is value.
+func (c *call) matches(filter, value string) bool { return cmp.Or(c.Query.Get(filter), value) == value }
+
 // listPipelines leaves out child pipelines unless source asks for them.
 func (c *call) listPipelines() http.Handler {
 	if !c.readsBuilds(c.project) {
@@ -81,11 +86,10 @@ func (c *call) listPipelines() http.Handler {
 			reserved = append(reserved, prefix+"/head", prefix+"/merge", prefix+"/train")
 		}
 	}
-	matches := func(filter, value string) bool { return cmp.Or(c.Query.Get(filter), value) == value }
 	found := newestFirst(c.pipelines, func(p *Pipeline) bool {
 		return p.ProjectID == c.project.ID && (p.Source != sourceParent || c.Query.Get("source") == sourceParent) &&
-			(matches("ref", p.Ref) || slices.Contains(reserved, p.Ref)) &&
-			matches("sha", p.sha()) && matches("status", p.Status) && matches("source", p.Source)
+			(c.matches("ref", p.Ref) || slices.Contains(reserved, p.Ref)) &&
+			c.matches("sha", p.sha()) && c.matches("status", p.Status) && c.matches("source", p.Source)
 	})
 	if c.Query.Get("sort") == "asc" {
 		slices.Reverse(found)
@@ -130,6 +134,30 @@ func (c *call) findMergeRequest() (MergeRequest, http.Handler) {
 	return m, nil
 }
 
+func (c *call) renderMergeRequest(m MergeRequest) object {
+	return object{
+		"id": m.ProjectID*1000 + m.IID, "iid": m.IID, "project_id": m.ProjectID, "title": "Merge " + m.SourceBranch, "state": m.State,
+		"source_project_id": m.SourceProjectID, "source_branch": m.SourceBranch, "sha": commitID(m.SourceBranch),
+		"target_project_id": m.ProjectID, "target_branch": c.project.DefaultBranch,
+		"web_url": c.webURL(m.ProjectID, "merge_requests", m.IID),
+	}
+}
+
+// listMergeRequests shows no pipelines, and matches the branches of forks too.
+func (c *call) listMergeRequests() http.Handler {
+	if !c.readsCode(c.project) {
+		return forbidden()
+	}
+	var found []MergeRequest
+	for _, m := range c.mergeRequests {
+		if m.ProjectID == c.project.ID && c.matches("state", m.State) && c.matches("source_branch", m.SourceBranch) {
+			found = append(found, m)
+		}
+	}
+	slices.SortFunc(found, func(a, b MergeRequest) int { return cmp.Compare(b.IID, a.IID) })
+	return paginate(c, found, c.renderMergeRequest)
+}
+
 // showMergeRequest shows head_pipeline to whoever may read the target project's
 // pipelines, even if it belongs to a fork that they may not read.
 func (c *call) showMergeRequest() http.Handler {
@@ -137,12 +165,7 @@ func (c *call) showMergeRequest() http.Handler {
 	if refusal != nil {
 		return refusal
 	}
-	shown := object{
-		"id": m.ProjectID*1000 + m.IID, "iid": m.IID, "project_id": m.ProjectID, "title": "Merge " + m.SourceBranch, "state": "opened",
-		"source_project_id": m.SourceProjectID, "source_branch": m.SourceBranch, "sha": commitID(m.SourceBranch),
-		"target_project_id": m.ProjectID, "target_branch": c.project.DefaultBranch,
-		"web_url": c.webURL(m.ProjectID, "merge_requests", m.IID),
-	}
+	shown := c.renderMergeRequest(m)
 	if c.readsPipelines(c.project) {
 		shown["head_pipeline"] = nil
 		if head := c.pipelines[m.HeadPipeline]; head != nil {

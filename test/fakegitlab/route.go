@@ -55,6 +55,7 @@ func routes() []route {
 		{pattern: at("projects/:id"), handle: (*call).showProject, permission: "read_project"},
 
 		{pattern: at(job), handle: (*call).showJob, permission: "read_job", signedIn: true},
+		{pattern: at(job + "/trace"), handle: (*call).trace, permission: "read_job", scopes: []string{"ai_workflows"}, signedIn: true},
 		{pattern: at(job + "/artifacts"), handle: (*call).download, permission: "download_job_artifact", jobToken: true},
 		{pattern: at(job + "/artifacts/tree"), handle: (*call).tree, permission: "download_job_artifact", jobToken: true},
 		{pattern: at(job + "/artifacts/*artifact_path"), handle: (*call).singleFile, permission: "download_job_artifact", jobToken: true},
@@ -64,6 +65,9 @@ func routes() []route {
 		{pattern: at(pipeline), handle: (*call).showPipeline, permission: "read_pipeline"},
 		{pattern: at(pipeline + "/jobs"), handle: (*call).pipelineJobs, permission: "read_pipeline_job", jobToken: true},
 		{pattern: at(pipeline + "/bridges"), handle: (*call).pipelineBridges, permission: "read_pipeline_bridge"},
+		{pattern: at(pipeline + "/test_report"), handle: (*call).testReport, permission: "read_pipeline_test_report"},
+		{pattern: at(pipeline + "/test_report_summary"), handle: (*call).testReportSummary, permission: "read_pipeline_test_report_summary"},
+		{pattern: at("projects/:id/merge_requests"), handle: (*call).listMergeRequests, permission: "read_merge_request"},
 		{pattern: at(merge), handle: (*call).showMergeRequest, permission: "read_merge_request"},
 		{pattern: at(merge + "/pipelines"), handle: (*call).mergeRequestPipelines, permission: "read_merge_request_pipeline"},
 
@@ -112,6 +116,9 @@ func (c *call) run(rt route) http.Handler {
 			return refusal
 		}
 	}
+	if refusal := c.checkPermission(rt); refusal != nil {
+		return refusal
+	}
 	return rt.handle(c)
 }
 
@@ -129,6 +136,9 @@ func (c *call) findProject(id string) http.Handler {
 		found = newestFirst(c.projects, func(p *Project) bool { return slices.ContainsFunc(p.OldPaths, named) })
 	}
 	if len(found) == 0 || !c.readsProject(found[0]) {
+		if c.hasToken(FineGrained) {
+			return notFound("Not Found") // the same as for a job with no archive
+		}
 		return notFound("Project Not Found")
 	}
 	c.project = found[0]

@@ -35,7 +35,9 @@ import (
 type Options struct {
 	// Version, such as "18.1.0", decides what exists: exclusion rules from 18.2,
 	// the tree route from 18.8, real ETags from 19.3, file_type and
-	// download_mode from 19.4.
+	// download_mode from 19.4. A log's byte_offset and byte_limit come with 19.0
+	// here, and what is newer than 19.4 with 19.5: Range on a log, and test
+	// reports that respect their access setting.
 	Version string
 
 	Community  bool // Community Edition, which has no exclusion rules
@@ -51,6 +53,12 @@ type Options struct {
 	// MergeRequestRefs is the feature flag with which pipelines?ref= also lists
 	// the pipelines of merge requests from that branch.
 	MergeRequestRefs bool
+
+	// PeerAddress is where GitLab sees all connections come from, by default
+	// 127.0.0.1. X-Forwarded-For is believed only from loopback and from
+	// TrustedProxies, which are prefixes such as "10.0.0.0/8".
+	PeerAddress    string
+	TrustedProxies []string
 
 	// Bucket holds the artifacts. By default the Server starts and closes its own.
 	Bucket *bucket.Server
@@ -83,6 +91,7 @@ type Server struct {
 // New starts a GitLab with nothing in it. The caller closes it.
 func New(opts Options) *Server {
 	opts.Version = cmp.Or(opts.Version, "19.4.0")
+	opts.PeerAddress = cmp.Or(opts.PeerAddress, "127.0.0.1")
 	s := &Server{
 		Bucket:        opts.Bucket,
 		opts:          opts,

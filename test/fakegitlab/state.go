@@ -57,6 +57,7 @@ func (s *Server) AddMergeRequest(m MergeRequest) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m.SourceProjectID, m.SourceBranch = cmp.Or(m.SourceProjectID, m.ProjectID), cmp.Or(m.SourceBranch, "feature")
+	m.State = cmp.Or(m.State, "opened")
 	s.mergeRequests[mergeRequestKey{m.ProjectID, m.IID}] = m
 }
 
