@@ -93,12 +93,14 @@ func TestOneRoundTrip(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			gl, c := start(t, fake.Options{Root: "/gitlab"}, storage)
 			served := storage != fake.Redirect
-			for _, project := range []string{"42", "group/app", "GROUP/app"} {
+			// The first call asks for the job, and the later ones remember it.
+			for i, project := range []string{"group/app", "42", "group/app", "GROUP/app"} {
+				requests := 3 - min(i, 1)
 				gl.Reset()
 				gl.Bucket.Reset()
-				met := gl.Barrier(3)
+				met := gl.Barrier(requests)
 				grant := check(t, c, project)
-				if !met() || len(gl.Requests()) != 3 || gl.Bucket.BytesSent() > 1 {
+				if !met() || len(gl.Requests()) != requests || gl.Bucket.BytesSent() > 1 {
 					t.Errorf("%s: together %t, %d requests, %d bytes", project, met(), len(gl.Requests()), gl.Bucket.BytesSent())
 				}
 				s := grant.Location()
@@ -139,6 +141,7 @@ func TestWhoMayRead(t *testing.T) {
 			gl.UpdateProject(42, func(p *fake.Project) { p.Public, p.PrivateBuilds = tt.public, tt.privateBuilds })
 			for _, expiry := range []time.Time{{}, yesterday} {
 				gl.UpdateJob(7, func(j *fake.Job) { j.Access, j.ExpireAt = tt.access, expiry })
+				c = NewChecker(c.client)
 				for user := range strings.FieldsSeq("outsider guest reporter dev maintainer") {
 					for _, project := range []string{"42", "group/app", "old/app"} {
 						_, err := c.Check(t.Context(), gitlab.Token(secret+user), project, 7)
@@ -224,7 +227,7 @@ func TestExpiry(t *testing.T) {
 				tt.job.ID, tt.job.ProjectID, tt.job.Storage = 7, 42, storage
 				gl.AddJob(tt.job)
 				gl.Reset()
-				_, err := c.Check(t.Context(), dev, "group/app", 7)
+				_, err := NewChecker(c.client).Check(t.Context(), dev, "group/app", 7)
 				got := fmt.Sprint(err)
 				if !strings.Contains(got, tt.want) || strings.Contains(got, "expired") != (tt.want == "expired") || len(gl.Requests()) != tt.requests {
 					t.Errorf("%s, %s, %s: %s after %d requests", version, name, tt.name, got, len(gl.Requests()))
@@ -236,8 +239,8 @@ func TestExpiry(t *testing.T) {
 
 func TestStorageFaultIsNoDenial(t *testing.T) {
 	gl, c := start(t, fake.Options{}, fake.Proxy)
-	for _, status := range []int{403, 404, 503} {
-		gl.Bucket.FailNext(1, bucket.Fault{Status: status})
+	for status, attempts := range map[int]int{403: 1, 404: 1, 503: 3} {
+		gl.Bucket.FailNext(attempts, bucket.Fault{Status: status})
 		_, err := c.Check(t.Context(), dev, "42", 7)
 		wantError(t, err, gitlab.ErrStorage)
 	}
@@ -299,12 +302,14 @@ func TestDownload(t *testing.T) {
 			for _, cred := range []gitlab.Credential{dev, gitlab.JobToken(secret + "job"), {}} {
 				gl.UpdateProject(42, func(p *fake.Project) { p.Public = cred.Anonymous() })
 				for project, requests := range map[string]int{"group/app": 1, "old/app": 2} {
-					gl.Reset()
+					if gl.Reset(); cred.OfUser() {
+						requests *= 2
+					}
 					grant, err := Download(t.Context(), c.client, cred, project, 7)
 					if err != nil || len(gl.Requests()) != requests {
 						t.Fatalf("%v in %s: %v after %d requests", cred, project, err, len(gl.Requests()))
 					}
-					s, sized := grant.Location(), storage != fake.Redirect
+					s, sized := grant.Location(), storage != fake.Redirect || cred.OfUser()
 					if (s.Size == int64(len(archive))) != sized || s.Version == "" || grant.Excludes("a.pem") {
 						t.Errorf("source %+v, rules %q", s, grant.Rules())
 					}

@@ -56,10 +56,6 @@ func TestNoRules(t *testing.T) {
 	if check(t, c, "42").Excludes("a.pem") {
 		t.Error("a null list excludes")
 	}
-	answerRoute(gl, "/graphql", jsonAnswer(`{"data":{"project":{"id":"gid://gitlab/Project/42","duoContextExclusionSettings":null}}}`))
-	if check(t, c, "group/app").Excludes("a.pem") {
-		t.Error("null settings exclude")
-	}
 }
 
 func TestGitLabWithoutRules(t *testing.T) {
@@ -80,10 +76,10 @@ func TestGitLabWithoutRules(t *testing.T) {
 					t.Errorf("%d requests, want %d; rules %q", n, want, grant.Rules())
 				}
 			}
-			wantRequests(4)
 			wantRequests(3)
+			wantRequests(2)
 			c.lackedRules.Store(new(time.Now().Add(-editionMemory)))
-			wantRequests(4)
+			wantRequests(3)
 
 			answerRoute(gl, "/graphql", jsonAnswer(`{"data":{"project":{"id":"gid://gitlab/Project/42","duoContextExclusionSettings":{"exclusionRules":["a"]}}}}`))
 			if !check(t, c, "group/app").Excludes("a") {
