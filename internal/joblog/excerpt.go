@@ -99,7 +99,8 @@ type collector struct {
 }
 
 func (c *collector) add(number int64, line []byte) {
-	rating, like := signalOf(line[:min(len(line), shownSignal)]), likenessOf(line)
+	words := withoutSpelledCodes(line)
+	rating, like := signalOf(words[:min(len(words), shownSignal)]), likenessOf(words)
 	n := c.makeRoom(&like)
 	*n = note{likeness: like, number: number, text: appendClipped(n.text[:0], line, rating)}
 	c.end = append(c.end, n)

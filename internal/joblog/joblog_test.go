@@ -194,6 +194,7 @@ func TestExcerpt(t *testing.T) {
 		"before repeats":       {"Verbindung verloren\n" + numbered("waiting %d s\nstill down", 1, 5000), "2: Verbindung verloren\n"},
 		"before many errors":   {"KeyError: 'port'\n" + numbered("ERROR: worker %d is gone", 1, 5000), "2: KeyError: 'port'\n"},
 		"among harmless words": {"fatal: bad object\n" + strings.ReplaceAll(chatter(3000), "\n", " src/error.c -Werror test_fail, 0 failed\n"), "2: fatal: bad object\n"},
+		"in spelled colours":   {"^[[35mKeyError^[[0m: 1\n" + chatter(3000), "KeyError"},
 		"at a long line's end": {"Error: " + strings.Repeat("while ünïcode ", 999) + "disk full\n", "disk full\n"},
 	} {
 		t.Run(name, func(t *testing.T) {

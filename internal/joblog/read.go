@@ -3,6 +3,7 @@ package joblog
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -46,6 +47,13 @@ func (s *selection) next() bool {
 	return false
 }
 
+// finish is Finish for a log of which a part was asked for.
+func (s *selection) finish() (Summary, error) {
+	summary, err := s.Finish()
+	summary.HasSection = s.section != nil || slices.ContainsFunc(summary.Sections, func(x Section) bool { return x.Name == s.part.Section })
+	return summary, err
+}
+
 // A Window is consecutive lines of a log.
 type Window struct {
 	Lines []string
@@ -66,7 +74,7 @@ func Head(r io.Reader, part Part, count int64, limit int) (Window, error) {
 			lines = append(lines, string(s.text))
 		}
 	}
-	summary, err := s.Finish()
+	summary, err := s.finish()
 	return Window{Lines: lines, First: s.span.First, Part: s.span, Log: summary}, err
 }
 
@@ -80,7 +88,7 @@ func Tail(r io.Reader, part Part, count int64, limit int) (Window, error) {
 		}
 		kept = append(append(kept, s.text...), '\n')
 	}
-	summary, err := s.Finish()
+	summary, err := s.finish()
 	w := Window{Part: s.span, Log: summary}
 	if kept = lastLines(kept, count, limit); len(kept) > 0 {
 		w.Lines = strings.Split(string(kept[:len(kept)-1]), "\n")

@@ -32,6 +32,8 @@ type Summary struct {
 	// Sections are in the order of their starts. There may be more than are listed.
 	Sections      []Section
 	TotalSections int
+	// HasSection is set if the log has the section of the [Part] that was asked for.
+	HasSection bool
 	// CappedAt, if not 0, is the size in bytes at which the runner stopped
 	// collecting. The end of the job's output is then missing.
 	CappedAt int64
@@ -116,7 +118,7 @@ func (s *Scanner) Finish() (Summary, error) {
 	for s.Scan() { //nolint:revive // Scanning keeps the counts.
 	}
 	summary := Summary{
-		Lines: s.number, TotalSections: s.outline.outer + s.outline.inner,
+		Lines: s.number, TotalSections: s.outline.outer + s.outline.inner + s.outline.ignored,
 		Wrapped: s.joiner.wrapped, InvalidLines: s.invalidLines,
 	}
 	for _, section := range s.outline.listed {

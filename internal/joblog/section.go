@@ -64,6 +64,7 @@ type outline struct {
 	open         []openSection
 	listed       []*Section
 	outer, inner int // sections seen
+	ignored      int // for their depth
 }
 
 // mark applies m, which comes after so many lines.
@@ -85,6 +86,7 @@ func (o *outline) mark(m marker, from stream, lines int64) {
 
 func (o *outline) start(m marker, from stream, lines int64) {
 	if len(o.open) == maxDepth {
+		o.ignored++
 		return
 	}
 	section := &Section{Name: m.name, First: lines + 1, Depth: len(o.open)}

@@ -1,6 +1,10 @@
 package joblog
 
-import "bytes"
+import (
+	"bytes"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
+)
 
 // A signal is how strongly a line speaks of a failure.
 type signal int
@@ -31,9 +35,6 @@ func signalOf(line []byte) signal {
 		if end-start < 2 {
 			continue
 		}
-		if line[start] == 'm' && start > 0 && isDigit(line[start-1]) {
-			start++ // It ends a colour code whose escape character was spelled out.
-		}
 		words++
 		before, word, after := line[:start], line[start:end], line[end:]
 		rating, calming := wordSignal(word)
@@ -56,6 +57,15 @@ func signalOf(line []byte) signal {
 		return min(best/labelSignal, weakSignal) // Only a label still counts.
 	}
 	return best
+}
+
+// withoutSpelledCodes drops colour codes in caret notation, as a log has them
+// when it quotes another through a pager. They would run into the words.
+func withoutSpelledCodes(line []byte) []byte {
+	if !bytes.Contains(line, []byte("^[[")) {
+		return line
+	}
+	return text.AppendPlain(nil, bytes.ReplaceAll(line, []byte("^[["), []byte("\x1b[")))
 }
 
 // wordSignal rates one word. A calming one says that the rest of its line is no failure.
