@@ -6,8 +6,6 @@ import (
 	"errors"
 	"math"
 
-	"github.com/gabriel-vasile/mimetype"
-
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
@@ -76,8 +74,7 @@ func (c *call) readText(ctx context.Context, m member, file *rangezip.File, req 
 	if err != nil {
 		return nil, err
 	}
-	if text.IsBinary(content.head) {
-		mime := mimetype.Detect(content.head).String()
+	if class, mime := text.Classify(content.head, text.Encoding{}); class != text.Text {
 		return nil, fail(&pb.Failure{Reason: pb.Reason_REASON_BINARY, Path: m.path, MimeType: mime, Size: m.Size},
 			"%q is binary (%s, %d bytes), not text", m.path, mime, m.Size)
 	}
@@ -86,16 +83,16 @@ func (c *call) readText(ctx context.Context, m member, file *rangezip.File, req 
 			return nil, err
 		}
 	}
-	reader := text.Open(content, content.head)
+	reader := text.Open(content, content.head, text.Options{})
 	var w text.Window
 	err = c.tracking(m.path, content.File, func() (err error) {
 		switch lines, tail := req.GetLines(), req.GetTail(); {
 		case lines != nil:
-			w, err = reader.Lines(ctx, lines.GetStart(), lines.GetLimit(), int(limit))
+			w, err = reader.Lines(ctx, lines.GetStart(), lines.GetLimit(), text.Limit{Bytes: int(limit)})
 		case tail != nil:
-			w, err = reader.Tail(ctx, tail.GetLines(), tail.GetBefore(), int(limit))
+			w, err = reader.Tail(ctx, tail.GetLines(), tail.GetBefore(), text.Limit{Bytes: int(limit)})
 		default:
-			w, err = reader.Bytes(ctx, req.GetByteOffset(), int(limit))
+			w, err = reader.Bytes(ctx, req.GetByteOffset(), text.Limit{Bytes: int(limit)})
 		}
 		return err
 	})

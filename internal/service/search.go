@@ -36,7 +36,7 @@ func (s *Service) Search(req *pb.SearchRequest, stream grpc.ServerStreamingServe
 	if req.GetLimit() < 0 || req.GetPageBytes() < 0 {
 		return invalid("limit and page_bytes must not be negative")
 	}
-	query := text.Query{Pattern: req.GetPattern(), Literal: req.GetLiteral(), IgnoreCase: req.GetIgnoreCase(), Context: int(req.GetContextLines())}
+	query := text.Query{Patterns: []string{req.GetPattern()}, Literal: req.GetLiteral(), IgnoreCase: req.GetIgnoreCase(), Before: int(req.GetContextLines()), After: int(req.GetContextLines())}
 	pattern, err := text.Compile(query)
 	if err != nil {
 		return invalid("%v", err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/cache"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
@@ -103,7 +104,7 @@ func (t *task) searchFile(ctx context.Context, lease *cache.Lease, m member, bud
 	if err != nil {
 		return skip, err
 	}
-	if text.IsBinary(content.head) {
+	if class, _ := text.Classify(content.head, text.Encoding{}); class != text.Text {
 		return pb.SkipReason_SKIP_REASON_BINARY, nil
 	}
 	var from text.Position
@@ -121,7 +122,7 @@ func (t *task) searchFile(ctx context.Context, lease *cache.Lease, m member, bud
 		return t.note(ctx, finding{number: m.number, Progress: progress})
 	}
 	if m.Size <= rangezip.SmallFile && !content.decompressed {
-		err = t.pattern.SearchBytes(ctx, content.head, from, emit)
+		err = t.pattern.SearchBytes(ctx, content.head, text.Input{From: from}, emit)
 	} else {
 		err = t.tracking(m.path, content.File, func() error { return t.stream(ctx, content, from, emit) })
 	}
@@ -138,7 +139,7 @@ func (t *task) stream(ctx context.Context, content content, from text.Position, 
 		return err
 	}
 	defer r.Close()
-	input := text.Input{Head: content.head, From: from, Workers: t.workers, Reserve: func(n int64) (func(), error) { return t.reserve(ctx, n) }}
+	input := text.Input{Head: content.head, From: from, Workers: t.workers, Budget: callBudget{budget.Unlimited, t.call}}
 	return t.pattern.Search(ctx, r, input, func(progress text.Progress) error {
 		if err := emit(progress); err != nil {
 			return err
@@ -151,6 +152,16 @@ func (t *task) stream(ctx context.Context, content content, from text.Position, 
 		}
 		return nil
 	})
+}
+
+// A callBudget takes memory from a call's lease.
+type callBudget struct {
+	budget.Budget
+	call *call
+}
+
+func (b callBudget) Reserve(ctx context.Context, n int64) (func(), error) {
+	return b.call.reserve(ctx, n)
 }
 
 // note queues f, and waits for the report if much is queued.

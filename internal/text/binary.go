@@ -2,30 +2,68 @@ package text
 
 import (
 	"bytes"
-	"io"
+	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/gabriel-vasile/mimetype"
 )
 
 // SniffLen is how much of a file's start decides whether it is binary. It is
 // the length that Git and GitLab use.
 const SniffLen = 8000
 
-// IsBinary reports whether the file that starts with head is not text: it has a
-// PNG, GIF, JPEG or PDF signature, or a NUL that no UTF-16 mark explains.
-func IsBinary(head []byte) bool {
-	for _, signature := range [...]string{"\x89PNG\r\n\x1a\n", "GIF87a", "GIF89a", "\xFF\xD8\xFF", "%PDF-"} {
-		if bytes.HasPrefix(head, []byte(signature)) {
-			return true
-		}
+// headerLen is as far into a binary format as its first numbers can be expected.
+const headerLen = 512
+
+// A Class says whether a file may be read as text.
+type Class uint8
+
+const (
+	// Text may be read.
+	Text Class = iota
+	// HasNUL is refused for nothing but a NUL. Naming an encoding makes it Text.
+	HasNUL
+	// Binary has the signature of a binary format, and is never read as text.
+	Binary
+)
+
+var (
+	// signatures mark a file as binary even if it has no NUL.
+	signatures = []string{"\x89PNG\r\n\x1a\n", "GIF87a", "GIF89a", "\xFF\xD8\xFF", "%PDF-"}
+
+	// containers hold other files as they are, behind headers that can pass for text.
+	containers = []string{"application/zip", "application/x-tar", "application/x-archive", "application/x-cpio"}
+)
+
+// Classify judges the file that starts with head, to be read in enc. Unless the
+// file is Text, it also returns its MIME type.
+func Classify(head []byte, enc Encoding) (class Class, mime string) {
+	head = head[:min(len(head), SniffLen)]
+	signed := slices.ContainsFunc(signatures, func(s string) bool { return len(head) >= len(s) && string(head[:len(s)]) == s })
+	if !signed && bytes.IndexByte(head, 0) < 0 {
+		return Text, ""
 	}
-	enc, _ := EncodingOf(head)
-	return enc == UTF8 && bytes.IndexByte(head[:min(len(head), SniffLen)], 0) >= 0
+	format := mimetype.Detect(head)
+	marked, _ := Encoding{}.resolve(head)
+	switch {
+	case signed || descendsFrom(format, containers...):
+		return Binary, format.String()
+	case marked.wide():
+		return Text, ""
+	// Some signatures are two letters with which a log may start, so the header has to look binary too.
+	case format.Parent() != nil && !descendsFrom(format, "text/plain") && slices.ContainsFunc(head[:min(len(head), headerLen)], neverInText):
+		return Binary, format.String()
+	case enc.named():
+		return Text, ""
+	default:
+		return HasNUL, "application/octet-stream"
+	}
 }
 
-// NewReader decodes a whole file to valid UTF-8, without its byte-order mark.
-func NewReader(r io.Reader) io.Reader {
-	// After a UTF-8 mark BOMOverride copies blindly, hence the second decoder.
-	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder()))
+func descendsFrom(format *mimetype.MIME, types ...string) bool {
+	return format != nil && (slices.ContainsFunc(types, format.Is) || descendsFrom(format.Parent(), types...))
+}
+
+// neverInText reports whether b is a control character that programs do not print.
+func neverInText(b byte) bool {
+	return 0 < b && b < bellByte || '\r' < b && b < ' ' && b != escapeByte
 }

@@ -1,65 +1,104 @@
 // Package text reads windows and lines of a file, and searches it.
 //
-// Offsets count the file's own bytes. A byte-order mark selects UTF-16 and is
-// not content; all else is UTF-8.
+// Offsets count the file's own bytes. Unless an encoding is named, a byte-order
+// mark selects UTF-16 and all else is UTF-8. The mark is not content.
 package text
 
 import (
 	"bytes"
-	"encoding/binary"
+	"fmt"
+	"io"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// An Encoding says how a file's bytes spell characters.
-type Encoding uint8
+// An Encoding says how a file's bytes spell characters. The zero value leaves
+// that to the file's byte-order mark.
+type Encoding struct {
+	form
+	*charset
+}
+
+type charset struct {
+	name, mark string
+	codec      encoding.Encoding
+}
 
 // The encodings that a byte-order mark can select.
-const (
-	UTF8 Encoding = iota
-	UTF16LE
-	UTF16BE
+var (
+	UTF8    = Encoding{formUTF8, &charset{"UTF-8", "\xEF\xBB\xBF", unicode.UTF8}}
+	UTF16LE = Encoding{formUTF16LE, &charset{"UTF-16LE", "\xFF\xFE", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)}}
+	UTF16BE = Encoding{formUTF16BE, &charset{"UTF-16BE", "\xFE\xFF", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)}}
 )
 
-// maxCharLen is the longest character in any [Encoding], in bytes.
-const maxCharLen = 4
+const (
+	// maxCharLen is the longest character in any [Encoding], in bytes.
+	maxCharLen = 4
 
-// EncodingOf returns the encoding of a file that starts with head, and the
-// length of its byte-order mark.
-func EncodingOf(head []byte) (enc Encoding, markLen int) {
-	switch {
-	case bytes.HasPrefix(head, []byte("\xFF\xFE")):
-		return UTF16LE, 2
-	case bytes.HasPrefix(head, []byte("\xFE\xFF")):
-		return UTF16BE, 2
-	case bytes.HasPrefix(head, []byte("\xEF\xBB\xBF")):
-		return UTF8, 3
+	// replacement stands for bytes that are no character.
+	replacement = "\uFFFD"
+)
+
+// LookupEncoding returns the encoding that the WHATWG Encoding Standard calls
+// name, or the zero Encoding for "". Any error is a fault in name.
+func LookupEncoding(name string) (Encoding, error) {
+	if name == "" {
+		return Encoding{}, nil
 	}
-	return UTF8, 0
-}
-
-// String returns the encoding's IANA name.
-func (e Encoding) String() string {
-	return [...]string{UTF8: "UTF-8", UTF16LE: "UTF-16LE", UTF16BE: "UTF-16BE"}[e]
-}
-
-// newline returns a line feed as e spells it. Its length is e's code unit.
-func (e Encoding) newline() string {
-	return [...]string{UTF8: "\n", UTF16LE: "\n\x00", UTF16BE: "\x00\n"}[e]
-}
-
-func (e Encoding) decoder() *encoding.Decoder {
-	switch e {
-	case UTF16LE:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case UTF16BE:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	codec, err := htmlindex.Get(name)
+	if err != nil {
+		return Encoding{}, fmt.Errorf("unknown encoding %.40q: use a name such as utf-8, utf-16le, windows-1252, shift_jis or gbk", name)
+	}
+	switch canonical, _ := htmlindex.Name(codec); canonical {
+	case "utf-8":
+		return UTF8, nil
+	case "utf-16le":
+		return UTF16LE, nil
+	case "utf-16be":
+		return UTF16BE, nil
+	case "iso-2022-jp", "replacement":
+		return Encoding{}, fmt.Errorf("encoding %.40q is not supported: it is stateful, so a part of a file cannot be decoded alone", name)
+	case "shift_jis", "euc-jp", "euc-kr", "gbk", "gb18030", "big5":
+		return Encoding{formMultiByte, &charset{name: canonical, codec: codec}}, nil
 	default:
-		return unicode.UTF8.NewDecoder()
+		return Encoding{formSingleByte, &charset{name: canonical, codec: codec}}, nil
 	}
+}
+
+// NewReader decodes a whole file to valid UTF-8, without its byte-order mark.
+func NewReader(r io.Reader) io.Reader {
+	// After a UTF-8 mark BOMOverride copies blindly, hence the second decoder.
+	return transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder()))
+}
+
+// String returns the encoding's name, or "" for the zero value.
+func (e Encoding) String() string {
+	if !e.named() {
+		return ""
+	}
+	return e.name
+}
+
+func (e Encoding) named() bool { return e.charset != nil }
+
+// resolve returns the encoding in which to read a file that starts with head,
+// and the length of that encoding's byte-order mark if the file has it.
+func (e Encoding) resolve(head []byte) (enc Encoding, markLen int) {
+	for _, marked := range [...]Encoding{UTF8, UTF16LE, UTF16BE} {
+		if (e == marked || !e.named()) && len(head) >= len(marked.mark) && string(head[:len(marked.mark)]) == marked.mark {
+			return marked, len(marked.mark)
+		}
+	}
+	if !e.named() {
+		return UTF8, 0
+	}
+	return e, 0
 }
 
 // decode returns p as valid UTF-8, with U+FFFD for what is not a character.
@@ -68,17 +107,35 @@ func (e Encoding) decode(p []byte) []byte {
 	if e == UTF8 && utf8.Valid(p) {
 		return p
 	}
-	decoded, _ := e.decoder().Bytes(p) // These decoders replace; they never fail.
+	decoded, _ := e.codec.NewDecoder().Bytes(p) // These decoders replace; they never fail.
 	return decoded
 }
 
-// invalidBytes counts the bytes of p that decode replaces.
+// decodeInto is decode into room, which is as long as decodedRoom says.
+func (e Encoding) decodeInto(room, p []byte) []byte {
+	n, _, _ := e.codec.NewDecoder().Transform(room, p, true) // It fails only for want of room.
+	return room[:n]
+}
+
+// decodedRoom returns the most bytes that n bytes decode to.
+func (e Encoding) decodedRoom(n int) int {
+	if e.wide() {
+		n = (n + 1) / 2
+	}
+	return n * len(replacement)
+}
+
+// invalidBytes counts the bytes of p that decode replaces. Outside Unicode, a
+// sequence that becomes one U+FFFD counts as one.
 func (e Encoding) invalidBytes(p []byte) (n int) {
-	if e == UTF8 && utf8.Valid(p) {
+	switch {
+	case e == UTF8 && utf8.Valid(p):
 		return 0
+	case e != UTF8 && !e.wide():
+		return bytes.Count(e.decode(p), []byte(replacement))
 	}
 	for len(p) > 0 {
-		size, valid := e.nextChar(p)
+		size, valid := e.nextUnicodeChar(p)
 		if !valid {
 			n += size
 		}
@@ -87,7 +144,7 @@ func (e Encoding) invalidBytes(p []byte) (n int) {
 	return n
 }
 
-func (e Encoding) nextChar(p []byte) (size int, valid bool) {
+func (e Encoding) nextUnicodeChar(p []byte) (size int, valid bool) {
 	switch {
 	case e == UTF8:
 		r, size := utf8.DecodeRune(p)
@@ -101,27 +158,23 @@ func (e Encoding) nextChar(p []byte) (size int, valid bool) {
 	}
 }
 
-func (e Encoding) unit(p []byte) rune {
-	if e == UTF16LE {
-		return rune(binary.LittleEndian.Uint16(p))
-	}
-	return rune(binary.BigEndian.Uint16(p))
-}
-
 func (e Encoding) isSurrogatePair(p []byte) bool {
 	return len(p) >= 4 && utf16.DecodeRune(e.unit(p), e.unit(p[2:])) != utf8.RuneError
 }
 
 // charStart returns the start of the character that holds p[i], or len(p) for
-// an i at or past the end. A cut-off UTF-8 sequence counts as one character, as
-// it does for decode. p starts on a code unit.
+// an i at or past the end. A cut-off sequence counts as one character, as it
+// does for decode. p starts on a code unit, or on a character if e is multi-byte.
 func (e Encoding) charStart(p []byte, i int) int {
-	if i >= len(p) {
+	switch {
+	case i >= len(p):
 		return len(p)
-	}
-	if e != UTF8 {
-		i &^= 1
-		if i >= 2 && e.isSurrogatePair(p[i-2:]) {
+	case e.form == formSingleByte:
+		return i
+	case e.form == formMultiByte:
+		return e.wholeChars(p[:i])
+	case e.wide():
+		if i &^= 1; i >= 2 && e.isSurrogatePair(p[i-2:]) {
 			return i - 2
 		}
 		return i
@@ -137,52 +190,39 @@ func (e Encoding) charStart(p []byte, i int) int {
 	return i
 }
 
-// lineEnd returns the index just past the first line feed in p, or -1. p starts
-// on a code unit.
-func (e Encoding) lineEnd(p []byte) int {
-	if e == UTF8 {
-		if i := bytes.IndexByte(p, '\n'); i >= 0 {
-			return i + 1
-		}
-		return -1
+// wholeChars returns the length of the whole characters in multi-byte text. It
+// decodes from the last byte that is sure to end one: any ASCII but the digits,
+// which GB18030 puts inside a character.
+func (e Encoding) wholeChars(p []byte) int {
+	at := len(p)
+	for at > 0 && (p[at-1] >= utf8.RuneSelf || '0' <= p[at-1] && p[at-1] <= '9') {
+		at--
 	}
-	// Other UTF-16 characters can hold the byte 0x0A too.
-	for from := 0; ; {
-		i := bytes.IndexByte(p[from:], '\n')
-		unit := (from + i) &^ 1
-		if i < 0 || unit+2 > len(p) {
-			return -1
-		}
-		if from = unit + 2; e.unit(p[unit:]) == '\n' {
-			return from
+	decoder, discard := e.codec.NewDecoder(), make([]byte, 512)
+	for {
+		_, n, _ := decoder.Transform(discard, p[at:], false)
+		if at += n; n == 0 {
+			return at
 		}
 	}
 }
 
-// lastLineEnd returns the index just past the last line feed in p, or -1. p
-// starts on a code unit.
-func (e Encoding) lastLineEnd(p []byte) int {
-	newline := e.newline()
-	for end := len(p); ; {
-		i := bytes.LastIndexByte(p[:end], '\n')
-		if i < 0 {
-			return -1
+// align returns how many bytes to drop from p, which was cut from a file at any
+// code unit, for charStart to work on it. A multi-byte character can be found
+// only by decoding from an earlier one. For want of a better sign, p[likely] is
+// taken to start one.
+func (e Encoding) align(p []byte, likely int) int {
+	if e.form != formMultiByte {
+		return 0
+	}
+	anchor := min(likely, len(p))
+	if i := slices.IndexFunc(p[:anchor], func(b byte) bool { return b < '0' }); i >= 0 {
+		anchor = i // These bytes are never part of a longer character.
+	}
+	for drop := range min(maxCharLen, anchor) {
+		if e.wholeChars(p[drop:anchor]) == anchor-drop {
+			return drop
 		}
-		end = i - i%len(newline)
-		if bytes.HasPrefix(p[end:], []byte(newline)) {
-			return end + len(newline)
-		}
 	}
-}
-
-// countLines returns the number of line feeds in p, which starts on a code unit.
-func (e Encoding) countLines(p []byte) (n int64) {
-	if e == UTF8 {
-		return int64(bytes.Count(p, []byte{'\n'}))
-	}
-	for end := e.lineEnd(p); end >= 0; end = e.lineEnd(p) {
-		p = p[end:]
-		n++
-	}
-	return n
+	return 0
 }

@@ -33,7 +33,7 @@ const (
 )
 
 // A literal stands for the bytes b with b[i]|fold[i] == text[i]. It holds no
-// line feed, so it lies within a line, and no U+FFFD, so it is found in UTF-8
+// line ending, so it lies within a line, and no U+FFFD, so it is found in UTF-8
 // that has yet to be decoded.
 type literal struct{ text, fold string }
 
@@ -155,7 +155,7 @@ func charShape(chars []rune) shape {
 	var literals literalSet
 	for _, r := range chars {
 		switch lower := r | caseBit; {
-		case r == '\n' || r == utf8.RuneError || !utf8.ValidRune(r):
+		case r == '\n' || r == '\r' || r == utf8.RuneError || !utf8.ValidRune(r):
 			return opaqueShape(maxCharLen)
 		case lower < 'a' || lower > 'z' || !slices.Contains(chars, r^caseBit):
 			literals = append(literals, literal{string(r), strings.Repeat("\x00", utf8.RuneLen(r))})

@@ -16,7 +16,7 @@ const maxCursorMove = 256
 // effect. All other escape sequences and control characters but the tab are
 // dropped, the line feed too. Invalid bytes become U+FFFD.
 func AppendPlain(dst, line []byte) []byte {
-	line = bytes.TrimRight(line, "\r\n")
+	line = trimLineEnd(line)
 	s := screenLine{text: dst, start: len(dst)}
 	for len(line) > 0 {
 		n := printableLen(line)
@@ -35,7 +35,7 @@ func AppendPlain(dst, line []byte) []byte {
 		default:
 			var r rune
 			if r, n = utf8.DecodeRune(line); r == utf8.RuneError {
-				s.write([]byte("\uFFFD"))
+				s.write([]byte(replacement))
 			}
 		}
 		line = line[n:]
@@ -147,4 +147,20 @@ func (s *screenLine) result() []byte {
 		s.text = utf8.AppendRune(s.text, r)
 	}
 	return s.text
+}
+
+// plainLines is [AppendPlain] for each line of p. It keeps the line feeds.
+func plainLines(p []byte) (plain []byte) {
+	for line := range bytes.Lines(p) {
+		if plain = AppendPlain(plain, line); line[len(line)-1] == '\n' {
+			plain = append(plain, '\n')
+		}
+	}
+	return plain
+}
+
+// noisy reports whether p has more for a terminal to act on than line endings.
+func noisy(p []byte) bool {
+	return bytes.IndexByte(p, escapeByte) >= 0 || bytes.IndexByte(p, '\b') >= 0 || bytes.IndexByte(p, 0) >= 0 ||
+		bytes.IndexByte(p, '\r') >= 0 && bytes.Count(p, []byte("\r")) > bytes.Count(p, []byte("\r\n"))
 }

@@ -2,7 +2,6 @@ package text
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"strings"
 )
@@ -19,11 +18,6 @@ const (
 
 	// gramMultiplier is 2³² over the golden ratio, which spreads grams well.
 	gramMultiplier = 0x9E3779B1
-
-	// filterStep is how much of a long line is filtered between looks at the
-	// context: text can be made to cost a comparison with every literal at every
-	// byte.
-	filterStep = 16 << 10
 
 	// sampleWindow holds a round of eight samples at the widest stride.
 	sampleWindow = 8*maxStride + maxGramLen
@@ -92,33 +86,28 @@ func paddedSample(p []byte) uint32 {
 }
 
 // index returns where a literal starts in p, or -1. The first literal in p is
-// on the same line, and less than maxStride bytes earlier.
-func (f *prefilter) index(p []byte) int {
+// on the same line, and less than maxStride bytes earlier. Comparisons are
+// charged to work, as text can be made to cost one for every literal and byte.
+func (f *prefilter) index(work *pace, p []byte) (int, error) {
 	if f.only != nil {
-		return bytes.Index(p, f.only)
+		return bytes.Index(p, f.only), nil
 	}
 	for i := 0; i < len(p); {
 		i = f.skip(p, i)
+		compared := 0
 		for end := min(i+8*f.stride, len(p)); i < end; i += f.stride {
 			for next := f.table[gramHash(paddedSample(p[i:]), f.multiplier)]; next != 0; next = f.grams[next].next {
 				if g := &f.grams[next]; g.offset <= i && g.starts(p[i-g.offset:]) {
-					return i - g.offset
+					return i - g.offset, nil
 				}
+				compared++
 			}
 		}
-	}
-	return -1
-}
-
-// clearUpTo returns an index shortly before the first literal in a line's text,
-// or false if it has none.
-func (f *prefilter) clearUpTo(ctx context.Context, text []byte) (int, bool, error) {
-	for from := 0; from < len(text) && ctx.Err() == nil; from += filterStep {
-		if at := f.index(text[from:min(from+filterStep+maxLiteralLen, len(text))]); at >= 0 {
-			return from + at - maxLiteralLen, true, nil
+		if err := work.spend(compared); err != nil {
+			return -1, err
 		}
 	}
-	return 0, false, ctx.Err()
+	return -1, nil
 }
 
 // skip returns the start of the first round of samples, from p[i], that has a

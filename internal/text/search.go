@@ -5,53 +5,57 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 )
 
-// Input describes the stream that [Pattern.Search] reads.
+// Input describes the file that a [Pattern] searches.
 type Input struct {
-	Head    []byte // the file's first bytes, for [EncodingOf]
-	From    Position
-	Workers int // the most goroutines that match at once; at least one is used
+	Head     []byte // the file's first bytes, for its byte-order mark
+	Encoding Encoding
+	From     Position
+	Workers  int // the most goroutines that match at once; at least one is used
 
-	// Reserve, if set, is asked for the memory that a long line needs beyond
-	// [SearchMemory]. Its error ends the search.
-	Reserve func(n int64) (release func(), err error)
+	// Budget, if set, gives the turns on which blocks are scanned, and the memory
+	// that a long line needs beyond [SearchMemory]. Its error ends the search.
+	Budget budget.Budget
 }
 
 // SearchMemory returns the most that the buffers of a [Pattern.Search] hold
-// without a call to [Input.Reserve].
+// without asking [Input.Budget].
 func SearchMemory(workers int) int64 {
 	const (
-		hitSize = 32
-		// A block's bytes, its UTF-16 decoded, a line of invalid bytes replaced, and its hits.
-		perBlock = searchBlockSize + searchBlockSize*3/2 + searchBlockSize*3 + maxBlockHits*hitSize
+		hitSize = 40
+		// A block's bytes, and its hits. At worst each byte decodes to three: in the
+		// filter's view, in a decoded line, and in that line's text.
+		perBlock = searchBlockSize + maxBlockHits*hitSize + 3*3*searchBlockSize
 	)
 	return int64(max(workers, 1)+1)*perBlock + searchBlockSize
 }
 
-// Search reports each line that matches in r, which starts at in.From.Offset.
-// Lines are matched as plain text: decoded, and without colour codes or their
-// line ending.
+// Search reports the selected lines of r, which starts at in.From.Offset. Lines
+// end at line feeds, and are matched as a person sees them: decoded, and without
+// escape sequences, NULs or carriage returns at their ends. Within a line, a run
+// of carriage returns counts as one, and ^ and $ match beside it.
 //
-// Search calls r, emit and in.Reserve on the calling goroutine only. It emits in
-// order, once for each block at least, and returns emit's error unchanged. If r
-// fails, it reports the matches in the whole lines before the failure, with such
-// context as there is, and returns r's error unchanged.
+// Search calls r and emit on the calling goroutine only, and holds no turn there
+// meanwhile. It emits in order, once for each block at least, and returns emit's
+// error unchanged. If r fails, it reports the matches in the whole lines before
+// the failure, with such context as there is, and returns r's error unchanged.
 func (p *Pattern) Search(ctx context.Context, r io.Reader, in Input, emit func(Progress) error) error {
 	if err := in.From.check(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	reporter, mark := p.newReporter(in.Head, in.From)
+	reporter, mark := p.newReporter(ctx, &in)
 	s := &streamSearch{
 		reporter: reporter,
 		emit:     emit,
 		source:   r,
 		workers:  max(in.Workers, 1),
 		offset:   reporter.at.Offset,
-		searched: in.From.searched(),
-		long:     longLine{reserve: in.Reserve},
 	}
+	s.long.Pattern = p
 	defer func() {
 		cancel()
 		for _, scan := range s.scans {
@@ -65,15 +69,17 @@ func (p *Pattern) Search(ctx context.Context, r io.Reader, in Input, emit func(P
 }
 
 // SearchBytes is [Pattern.Search] for a whole file in memory, of at most 1 MiB.
-// It starts no goroutine, and allocates next to nothing unless a line matches.
-func (p *Pattern) SearchBytes(ctx context.Context, content []byte, from Position, emit func(Progress) error) error {
-	if from.check() != nil || from.InLine || from.searched() > int64(len(content)) {
+// It ignores in.Head and in.Workers. It starts no goroutine, and allocates next
+// to nothing unless a line matches.
+func (p *Pattern) SearchBytes(ctx context.Context, content []byte, in Input, emit func(Progress) error) error {
+	if in.From.check() != nil || in.From.InLine || in.From.searched() > int64(len(content)) {
 		return ErrBadPosition
 	}
-	r, _ := p.newReporter(content, from)
+	in.Head = content
+	r, _ := p.newReporter(ctx, &in)
 	b := p.blocks.Get().(*block)
 	defer func() {
-		b.data = nil
+		b.data, b.line.raw, b.line.runs = nil, nil, visibleRuns{}
 		p.blocks.Put(b)
 	}()
 	for {
@@ -84,12 +90,18 @@ func (p *Pattern) SearchBytes(ctx context.Context, content []byte, from Position
 		end := len(rest)
 		if end > p.sizes.block {
 			if end = r.enc.lastLineEnd(rest[:p.sizes.block]); end < 0 {
-				end = lineEndIn(r.enc, rest, 0)
+				end = r.enc.lineEndIn(rest, 0)
 			}
 		}
-		b.load(r.enc, rest[:end], r.at.Offset, from.searched())
-		b.last = end == len(rest)
-		if err := r.report(ctx, b, emit); err != nil || b.last {
+		var err error
+		if end > p.sizes.block {
+			err = r.reportLongLine(rest[:end], end == len(rest), emit)
+		} else {
+			b.load(&r, rest[:end], r.at.Offset)
+			b.last = end == len(rest)
+			err = r.report(b, emit)
+		}
+		if err != nil || end == len(rest) {
 			return err
 		}
 	}
@@ -99,11 +111,10 @@ func (p *Pattern) SearchBytes(ctx context.Context, content []byte, from Position
 // reports them in order.
 type streamSearch struct {
 	reporter
-	emit     emitFunc
-	source   io.Reader
-	readErr  error // why source gives no more
-	workers  int
-	searched int64 // lines before this offset are only context
+	emit    emitFunc
+	source  io.Reader
+	readErr error // why source gives no more
+	workers int
 
 	carry  []byte // read, but in no block yet; less than a block
 	offset int64  // of carry in the file
@@ -132,16 +143,16 @@ func (s *streamSearch) run(ctx context.Context) error {
 		b := s.readBlock()
 		if b.last || len(b.data) > 0 {
 			last := b.last
-			if err := s.startScan(ctx, b); err != nil {
+			if err := s.startScan(b); err != nil {
 				return err
 			}
 			if last {
-				return s.reportScans(ctx, 0)
+				return s.reportScans(0)
 			}
 			continue
 		}
 		s.pattern.blocks.Put(b)
-		if err := s.reportScans(ctx, 0); err != nil {
+		if err := s.reportScans(0); err != nil {
 			return err
 		}
 		if s.readErr != nil {
@@ -182,9 +193,9 @@ func (s *streamSearch) readBlock() *block {
 	n += s.fill(b.buf[n:])
 	end := n
 	if !s.atEOF() {
-		end = lineStartIn(s.enc, b.buf, n)
+		end = s.enc.lineStartIn(b.buf, n)
 	}
-	b.load(s.enc, b.buf[:end], s.offset, s.searched)
+	b.load(&s.reporter, b.buf[:end], s.offset)
 	b.last = s.atEOF()
 	s.carry = append(s.carry[:0], b.buf[end:n]...)
 	s.offset += int64(end)
@@ -192,8 +203,8 @@ func (s *streamSearch) readBlock() *block {
 }
 
 // startScan hands b to a goroutine as soon as fewer than workers have a block.
-func (s *streamSearch) startScan(ctx context.Context, b *block) error {
-	if err := s.reportScans(ctx, s.workers-1); err != nil {
+func (s *streamSearch) startScan(b *block) error {
+	if err := s.reportScans(s.workers - 1); err != nil {
 		s.pattern.blocks.Put(b)
 		return err
 	}
@@ -204,16 +215,17 @@ func (s *streamSearch) startScan(ctx context.Context, b *block) error {
 			if cause := recover(); cause != nil {
 				scan.panicked = fmt.Sprintf("%v\n%s", cause, debug.Stack())
 			}
+			b.work.rest()
 			close(scan.done)
 		}()
-		scan.err = s.pattern.scan(ctx, s.enc, b)
+		scan.err = b.scan()
 	}()
 	return nil
 }
 
 // reportScans reports the finished scans that are next in order, and waits for
 // others until at most leave remain.
-func (s *streamSearch) reportScans(ctx context.Context, leave int) error {
+func (s *streamSearch) reportScans(leave int) error {
 	for len(s.scans) > 0 {
 		scan := s.scans[0]
 		select {
@@ -230,7 +242,7 @@ func (s *streamSearch) reportScans(ctx context.Context, leave int) error {
 		if scan.err != nil {
 			return scan.err
 		}
-		if err := s.report(ctx, scan.block, s.emit); err != nil {
+		if err := s.report(scan.block, s.emit); err != nil {
 			return err
 		}
 		s.scans = s.scans[1:]

@@ -51,7 +51,7 @@ func BenchmarkSearch(b *testing.B) {
 		{"no literal", `[a-z]{20}`, plain[:size/8]},
 	} {
 		b.Run(bm.name, func(b *testing.B) {
-			p := searchCompile(b, Query{Pattern: bm.pattern})
+			p := searchCompile(b, Query{Patterns: patterns(bm.pattern)})
 			b.SetBytes(int64(len(bm.content)))
 			for b.Loop() {
 				if err := p.Search(b.Context(), bytes.NewReader(bm.content), Input{Head: bm.content}, searchDiscard); err != nil {
@@ -63,10 +63,10 @@ func BenchmarkSearch(b *testing.B) {
 }
 
 func BenchmarkSearchBytes(b *testing.B) {
-	p, content := searchCompile(b, Query{Pattern: `(?i)error|fatal|panic`, Context: 2}), searchLog(500, 3)
+	p, content := searchCompile(b, Query{Patterns: patterns(`(?i)error|fatal|panic`), Before: 2, After: 2}), searchLog(500, 3)
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := p.SearchBytes(b.Context(), content, Position{}, searchDiscard); err != nil {
+		if err := p.SearchBytes(b.Context(), content, Input{}, searchDiscard); err != nil {
 			b.Fatal(err)
 		}
 	}

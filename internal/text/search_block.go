@@ -1,7 +1,5 @@
 package text
 
-import "context"
-
 const (
 	// searchBlockSize keeps a block in a core's own cache, and makes the cost of
 	// handing it to a goroutine negligible.
@@ -11,9 +9,8 @@ const (
 	// ordinary lines that all match; a denser block takes several scans.
 	maxBlockHits = 4096
 
-	// lineSkipChunk is how many bytes' lines are counted at a time when passing
-	// over lines: a dozen or so, as the last chunk is walked line by line.
-	lineSkipChunk = 1024
+	// bytesPerStep is how many bytes are filtered in the time of one step.
+	bytesPerStep = 16
 )
 
 // blockSizes holds searchBlockSize, maxExactLine and pieceOverlap, which tests
@@ -23,92 +20,115 @@ type blockSizes struct{ block, line, overlap int }
 // A block is a run of whole lines, matched apart from all others. One that is
 // larger than the block size is a single line.
 type block struct {
-	data    []byte
-	offset  int64 // of data in the file
-	last    bool  // the file ends with data
-	scanned int   // the bytes of data that scan has dealt with
-	hits    []lineHit
+	matcher
+	enc    Encoding
+	data   []byte
+	offset int64 // of data in the file
+	last   bool  // the file ends with data
 
-	buf         []byte // holds data read from a stream
-	filterInput plainBuffer
-	plain       plainBuffer
+	scanned int   // the bytes of data that scan has dealt with
+	feeds   int64 // the line feeds among them
+	hits    []lineHit
+	count   int64 // of the selected lines, in place of hits
+
+	buf  []byte // holds data read from a stream
+	view filterView
+	line visibleLine
 }
 
-// A lineHit is a matching line, data[start:end], and its first hit.
+// A lineHit is a selected line, data[start:end], and its first hit.
 type lineHit struct {
 	start, end int
+	feeds      int64 // in data before it
 	first      span
 }
 
-// load makes b the lines at offset, of which those before searched are context.
-func (b *block) load(enc Encoding, data []byte, offset, searched int64) {
-	b.data, b.offset, b.last, b.scanned, b.hits = data, offset, false, 0, b.hits[:0]
-	if replay := searched - offset; replay >= int64(len(data)) {
-		b.scanned = len(data)
+// load makes b the lines at offset in r's search.
+func (b *block) load(r *reporter, data []byte, offset int64) {
+	b.enc, b.data, b.offset, b.last = r.enc, data, offset, false
+	b.work, b.view.doubts, b.line.doubts = r.work, r.doubts, r.doubts
+	b.scanned, b.feeds, b.hits, b.count = 0, 0, b.hits[:0], 0
+	// The lines that an earlier search has dealt with are only context.
+	if replay := r.from.searched() - offset; replay >= int64(len(data)) {
+		b.pass(len(data))
 	} else if replay > 0 {
-		b.scanned = lineStartIn(enc, data, int(replay))
+		b.pass(b.enc.lineStartIn(data, int(replay)))
 	}
 }
 
-// scan replaces b's hits with the next ones, up to maxBlockHits.
-func (p *Pattern) scan(ctx context.Context, enc Encoding, b *block) error {
+// pass moves the scan on to data[to].
+func (b *block) pass(to int) {
+	b.feeds += b.enc.countLines(b.data[b.scanned:to])
+	b.scanned = to
+}
+
+// scan replaces b's hits with the next ones, up to maxBlockHits. It leaves a
+// turn held.
+func (b *block) scan() error {
 	b.hits = b.hits[:0]
-	filtered := p.filter != nil && len(b.data) <= p.sizes.block
-	var view []byte // the lines from b.scanned on, as the filter needs them
-	if filtered {
-		view = b.filterInput.lines(enc, b.data[b.scanned:])
+	if err := b.work.spend((len(b.data) - b.scanned) / bytesPerStep); err != nil {
+		return err
 	}
-	for b.scanned < len(b.data) && len(b.hits) < maxBlockHits {
-		start := b.scanned
-		if filtered {
-			at := p.filter.index(view)
-			if at < 0 {
-				b.scanned = len(b.data)
+	var lines candidates
+	if len(b.data) <= b.sizes.block {
+		lines.view, lines.filtered = b.view.load(b.enc, b.data[b.scanned:]), true
+	}
+	for candidate := -1; b.scanned < len(b.data) && len(b.hits) < maxBlockHits; {
+		var err error
+		if candidate < b.scanned {
+			if candidate, err = lines.next(b); err != nil {
+				return err
+			}
+		}
+		if !b.invert {
+			if b.pass(candidate); candidate == len(b.data) {
 				break
 			}
-			if enc == UTF8 && len(view) == len(b.data)-start { // No colour code is left.
-				start += lineStartIn(UTF8, view, at)
-			} else {
-				start += passLines(enc, b.data[start:], UTF8.countLines(view[:at]))
+		}
+		line, found := lineHit{start: b.scanned, end: b.enc.lineEndIn(b.data, b.scanned), feeds: b.feeds}, false
+		if line.start == candidate {
+			if line.first, found, err = b.find(b.text(line.start, line.end), 0, cutEnds{}); err != nil {
+				return err
 			}
-			view = view[lineEndIn(UTF8, view, at):]
 		}
-		b.scanned = lineEndIn(enc, b.data, start)
-		first, found, err := p.find(ctx, b.plain.line(enc, b.data[start:b.scanned]), cutEnds{})
-		if err != nil {
-			return err
-		}
-		if found {
-			b.hits = append(b.hits, lineHit{start, b.scanned, first})
+		switch b.pass(line.end); {
+		case found == b.invert:
+		case b.mode == CountOnly:
+			b.count++
+		default:
+			b.hits = append(b.hits, line)
 		}
 	}
 	return nil
 }
 
-// lineStartIn returns the start of the line that holds p[i].
-func lineStartIn(enc Encoding, p []byte, i int) int {
-	return max(enc.lastLineEnd(p[:i]), 0)
+// text returns the visible text of the line data[start:end].
+func (b *block) text(start, end int) []byte {
+	return b.line.load(b.enc, b.data[start:end], cutEnds{})
 }
 
-// lineEndIn returns the end of the line that holds p[i], with its line feed.
-func lineEndIn(enc Encoding, p []byte, i int) int {
-	if n := enc.lineEnd(p[i:]); n >= 0 {
-		return i + n
-	}
-	return len(p)
+// candidates walks over the lines of a block that may have a hit.
+type candidates struct {
+	filtered bool
+	view     []byte // the lines after the last candidate
 }
 
-// passLines returns the index just past the nth line feed in p.
-func passLines(enc Encoding, p []byte, n int64) (i int) {
-	for n > 1 && i+lineSkipChunk <= len(p) {
-		inChunk := enc.countLines(p[i : i+lineSkipChunk])
-		if inChunk >= n {
-			break
-		}
-		i, n = i+lineSkipChunk, n-inChunk
+// next returns the start of the first candidate from b.scanned on, or the end of
+// b. The scan must have just passed the one before.
+func (c *candidates) next(b *block) (int, error) {
+	if !c.filtered || b.filter == nil {
+		return b.scanned, nil
 	}
-	for range n {
-		i = lineEndIn(enc, p, i)
+	at, err := b.filter.index(&b.work, c.view)
+	if at < 0 {
+		return len(b.data), err
 	}
-	return i
+	start := b.scanned
+	if b.enc == UTF8 && len(c.view) == len(b.data)-start { // Nothing hidden is left.
+		start += formUTF8.lineStartIn(c.view, at)
+	} else {
+		start += b.enc.passLines(b.data[start:], formUTF8.countLines(c.view[:at]))
+	}
+	c.view = c.view[formUTF8.lineEndIn(c.view, at):]
+	return start, nil
 }

@@ -19,25 +19,22 @@ const (
 // reserved, and kept for the next such line until the search ends.
 type longLine struct {
 	block
-	reserve                  func(n int64) (release func(), err error)
-	releaseBuf, releasePlain func()
+	releaseBuf, releaseText func()
 }
 
 // grow makes *buf at least size bytes long, and keeps its content.
-func (l *longLine) grow(buf *[]byte, release *func(), size int) error {
+func (r *reporter) grow(buf *[]byte, release *func(), size int) error {
 	if size <= len(*buf) {
 		return nil
 	}
-	if l.reserve != nil {
-		releaseNew, err := l.reserve(int64(size))
-		if err != nil {
-			return err
-		}
-		if *release != nil {
-			defer (*release)()
-		}
-		*release = releaseNew
+	releaseNew, err := r.work.budget.Reserve(r.work.ctx, int64(size))
+	if err != nil {
+		return err
 	}
+	if *release != nil {
+		defer (*release)()
+	}
+	*release = releaseNew
 	grown := make([]byte, size)
 	copy(grown, *buf)
 	*buf = grown
@@ -45,18 +42,37 @@ func (l *longLine) grow(buf *[]byte, release *func(), size int) error {
 }
 
 func (l *longLine) release() {
-	for _, release := range [...]func(){l.releaseBuf, l.releasePlain} {
+	for _, release := range [...]func(){l.releaseBuf, l.releaseText} {
 		if release != nil {
 			release()
 		}
 	}
 }
 
+// loadLong makes l the line or piece at offset, with room for its text.
+func (r *reporter) loadLong(l *longLine, data []byte, offset int64) error {
+	l.load(r, data, offset)
+	decoded, text := lineRoom(r.enc, data)
+	return r.grow(&l.line.buf, &l.releaseText, decoded+text)
+}
+
+// reportLongLine takes the next line, which is in memory already.
+func (r *reporter) reportLongLine(line []byte, last bool, emit emitFunc) error {
+	l := new(longLine)
+	l.Pattern = r.pattern
+	defer l.release()
+	if err := r.loadLong(l, line, r.at.Offset); err != nil {
+		return err
+	}
+	l.last = last
+	return r.report(&l.block, emit)
+}
+
 // searchLongLine searches the line that starts with carry, once all before it
 // has been reported. If the source fails first, it leaves that to the caller.
 func (s *streamSearch) searchLongLine(ctx context.Context) error {
 	l, sizes := &s.long, s.pattern.sizes
-	if err := l.grow(&l.buf, &l.releaseBuf, 2*sizes.block); err != nil {
+	if err := s.grow(&l.buf, &l.releaseBuf, 2*sizes.block); err != nil {
 		return err
 	}
 	held := copy(l.buf, s.carry)
@@ -68,19 +84,18 @@ func (s *streamSearch) searchLongLine(ctx context.Context) error {
 		}
 		next := Position{Offset: s.offset + int64(end), Lines: s.at.Lines + 1}
 		if end < 0 {
-			reach := min(maxColourCodeLen, sizes.overlap/2)
+			reach := min(maxEscapeLen, sizes.overlap/2)
 			end = safeCut(s.enc, l.buf, sizes.line, reach)
 			step := safeCut(s.enc, l.buf, end-sizes.overlap, reach)
 			next = Position{Offset: s.offset + int64(step), Lines: s.at.Lines, InLine: true}
 		}
-		l.load(s.enc, l.buf[:end], s.offset, s.searched)
-		if err := l.grow(&l.plain.buf, &l.releasePlain, plainRoom(s.enc, l.data)); err != nil {
+		if err := s.loadLong(l, l.buf[:end], s.offset); err != nil {
 			return err
 		}
 		if s.at.InLine || next.InLine {
-			err = s.reportPiece(ctx, &l.block, next, s.emit)
+			err = s.reportPiece(&l.block, next, s.emit)
 		} else {
-			err = s.report(ctx, &l.block, s.emit)
+			err = s.report(&l.block, s.emit)
 		}
 		rest := l.buf[next.Offset-s.offset : n]
 		s.offset = next.Offset
@@ -113,7 +128,7 @@ func (s *streamSearch) readLongLine(ctx context.Context, held int) (n, end int, 
 			if size >= sizes.line {
 				size = limit
 			}
-			if err := l.grow(&l.buf, &l.releaseBuf, size); err != nil {
+			if err := s.grow(&l.buf, &l.releaseBuf, size); err != nil {
 				return held, -1, err
 			}
 		}

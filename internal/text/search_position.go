@@ -24,16 +24,25 @@ type Position struct {
 	Lines   int64 // line feeds before Offset
 	Replay  int64 // bytes from Offset that were searched, and are read again as context
 	InLine  bool  // Offset is inside a line that is matched in pieces
-	Matched bool  // and that line has been reported
+	Matched bool  // the line at which matching resumes has had a hit
+	Column  int64 // and this much of its text, or of its piece's, is dealt with
 }
 
-// searched returns the offset at which matching resumes. Unlike Offset, it
-// grows with every step of a search.
+// searched returns the offset of the line or piece at which matching resumes.
+// Unlike Offset, it never falls in a search.
 func (p Position) searched() int64 { return p.Offset + p.Replay }
+
+// after reports whether a search reaches p later than q.
+func (p Position) after(q Position) bool {
+	if p.searched() != q.searched() {
+		return p.searched() > q.searched()
+	}
+	return p.Column > q.Column || p.Matched && !q.Matched
+}
 
 func (p Position) check() error {
 	if p.Offset > maxPositionOffset || p.Lines < 0 || p.Lines > p.Offset || p.Replay < 0 || p.Replay > maxReplay ||
-		p.InLine && p.Replay > 0 || p.Matched && !p.InLine {
+		p.InLine && p.Replay > 0 || p.Column < 0 || p.Column > anyWidth || p.Column > 0 && !p.Matched {
 		return ErrBadPosition
 	}
 	return nil
@@ -45,11 +54,11 @@ func (p Position) AppendBinary(b []byte) ([]byte, error) {
 		return nil, err
 	}
 	var state int64
-	switch {
-	case p.Matched:
-		state = 2
-	case p.InLine:
+	if p.InLine {
 		state = 1
+	}
+	if p.Matched {
+		state |= (p.Column + 1) << 1
 	}
 	for _, field := range [...]int64{p.Offset, p.Lines, p.Replay, state} {
 		b = binary.AppendUvarint(b, uint64(field))
@@ -69,8 +78,8 @@ func (p *Position) UnmarshalBinary(data []byte) error {
 		fields[i], data = int64(field), data[n:]
 	}
 	state := fields[3]
-	read := Position{Offset: fields[0], Lines: fields[1], Replay: fields[2], InLine: state > 0, Matched: state > 1}
-	if len(data) > 0 || state > 2 || read.check() != nil {
+	read := Position{Offset: fields[0], Lines: fields[1], Replay: fields[2], InLine: state&1 != 0, Matched: state > 1, Column: max(state>>1-1, 0)}
+	if len(data) > 0 || read.check() != nil {
 		return ErrBadPosition
 	}
 	*p = read

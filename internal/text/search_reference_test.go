@@ -2,315 +2,232 @@ package text
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
-	"io"
-	"math/rand/v2"
-	"reflect"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"testing"
-	"testing/iotest"
-	"unicode/utf16"
+	"unicode"
 	"unicode/utf8"
 )
 
-var searchColourCode = regexp.MustCompile("\x1b\\[[0-?]*[ -/]*[@-~]")
+// This file searches the slow and obvious way, for the real search to agree with.
 
-func searchPlainText(enc Encoding, raw []byte) string {
-	text, ended := strings.CutSuffix(searchColourCode.ReplaceAllString(string(enc.decode(raw)), ""), "\n")
-	if ended {
-		text = strings.TrimSuffix(text, "\r")
-	}
-	return text
+var (
+	searchEscape = regexp.MustCompile("\x1b(?:" + `\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\a\x1b\r\n]*(?:\a|\x1b\\)|[ -/]+[0-~]|[0-OQ-WYZ\\\x60-~]|)`)
+	searchReturn = regexp.MustCompile("\r+")
+)
+
+// searchUnhidden keeps a carriage return at either end.
+func searchUnhidden(enc Encoding, raw []byte) string {
+	text := strings.NewReplacer("\x00", "", "\n", "").Replace(string(enc.decode(raw)))
+	return searchReturn.ReplaceAllString(searchEscape.ReplaceAllString(text, ""), "\r")
+}
+
+// A searchFile is content, and the encoding that is named for it.
+type searchFile struct {
+	content []byte
+	named   Encoding
 }
 
 type searchLine struct {
 	start, end int
 	text       string
 	split      bool
+	hits       []span
+	matches    []Match
 }
 
-// searchLines splits content the slow and obvious way.
-func searchLines(content []byte, maxLine int) (lines []searchLine) {
-	enc, start := EncodingOf(content)
+func searchLines(f searchFile, maxLine int) (lines []searchLine) {
+	enc, start := f.named.resolve(f.content)
 	newline := []byte(enc.newline())
-	for start < len(content) {
+	for start < len(f.content) {
 		end := start
-		for end < len(content) && !bytes.HasPrefix(content[end:], newline) {
+		for end < len(f.content) && !bytes.HasPrefix(f.content[end:], newline) {
 			end += len(newline)
 		}
-		split := min(end, len(content))-start >= maxLine+maxLineEndingLen
-		end = min(end+len(newline), len(content))
-		lines = append(lines, searchLine{start, end, searchPlainText(enc, content[start:end]), split})
+		split := min(end, len(f.content))-start >= maxLine+maxLineEndingLen
+		end = min(end+len(newline), len(f.content))
+		lines = append(lines, searchLine{start: start, end: end, text: strings.Trim(searchUnhidden(enc, f.content[start:end]), "\r"), split: split})
 		start = end
 	}
 	return lines
 }
 
-func searchContext(lines []searchLine, i, direction, count int) (context []Line) {
+// searchReturnsAsFeeds changes re to match a text in which each carriage return
+// has become a line feed, at which regexp lets ^ and $ match.
+func searchReturnsAsFeeds(re *syntax.Regexp) {
+	swap := func(r rune) rune { return rune(strings.NewReplacer("\r", "\n", "\n", "\r").Replace(string(r))[0]) }
+	switch re.Op {
+	case syntax.OpAnyCharNotNL:
+		re.Op = syntax.OpAnyChar
+	case syntax.OpLiteral:
+		for i, r := range re.Rune {
+			if r < ' ' {
+				re.Rune[i] = swap(r)
+			}
+		}
+	case syntax.OpCharClass:
+		class := "["
+		for pair := range slices.Chunk(re.Rune, 2) {
+			for r := pair[0]; r <= min(pair[1], '\r'); r++ {
+				class += fmt.Sprintf(`\x{%x}`, swap(r))
+			}
+			if pair[1] > '\r' {
+				class += fmt.Sprintf(`\x{%x}-\x{%x}`, max(pair[0], '\r'+1), pair[1])
+			}
+		}
+		if swapped, err := syntax.Parse(class+"]", syntax.Perl); err == nil { // An empty class stays as it is.
+			*re = *swapped
+		}
+	}
+	for _, sub := range re.Sub {
+		searchReturnsAsFeeds(sub)
+	}
+}
+
+// searchFinder returns a function that lists a line's hits. For whole words it
+// knows only whether there is one, and the patterns must assert nothing.
+func searchFinder(q Query) func(text string) []span {
+	whole := &syntax.Regexp{Op: syntax.OpAlternate}
+	for _, pattern := range q.Patterns {
+		flags := syntax.Perl &^ syntax.OneLine
+		if q.Literal {
+			flags |= syntax.Literal
+		}
+		if q.IgnoreCase {
+			flags |= syntax.FoldCase
+		}
+		tree, _ := syntax.Parse(pattern, flags)
+		if q.Literal && pattern == "" {
+			tree.Op = syntax.OpEmptyMatch
+		}
+		whole.Sub = append(whole.Sub, tree)
+	}
+	searchReturnsAsFeeds(whole)
+	expr := whole.String()
+	if q.WholeWord {
+		expr = `(?:\A|[^\pL\pM\p{Nd}_])(?:` + expr + `)(?:\z|[^\pL\pM\p{Nd}_])`
+	}
+	re := regexp.MustCompile(expr)
+	if q.Mode == WholeLines && !hasNonGreedy(whole) {
+		re.Longest()
+	}
+	return func(text string) (hits []span) {
+		for _, loc := range re.FindAllStringIndex(strings.ReplaceAll(text, "\r", "\n"), -1) {
+			hits = append(hits, span{loc[0], loc[1]})
+		}
+		return hits
+	}
+}
+
+func searchContext(q Query, lines []searchLine, i, direction, count int) (context []Line) {
+	width := map[Mode]int{Excerpts: maxMatchText, WholeLines: maxWholeContext}[q.Mode]
 	for j := i + direction; !lines[i].split && len(context) < count && j >= 0 && j < len(lines) && !lines[j].split; j += direction {
 		text := lines[j].text
-		for n := maxMatchText; len(text) > n; n-- {
+		for n := width; len(text) > n; n-- {
 			if utf8.RuneStart(text[n]) {
 				text = text[:n] + "…"
 				break
 			}
 		}
-		context = append(context, Line{int64(j + 1), text})
+		if context = append(context, Line{int64(j + 1), text}); direction > 0 && len(lines[j].matches) > 1 {
+			break
+		}
 	}
 	slices.SortFunc(context, func(a, b Line) int { return int(a.Number - b.Number) })
 	return context
 }
 
-// searchCompare checks got against plain regexp on each line of content.
-func searchCompare(t *testing.T, q Query, content []byte, maxLine int, got []Match) {
+// searchCompare checks got against plain regexp on each line of f. A line that is
+// matched in pieces may lose a hit that is longer than their overlap.
+func searchCompare(t *testing.T, q Query, f searchFile, maxLine int, got []Match) {
 	t.Helper()
-	expr := q.Pattern
-	if q.Literal {
-		expr = regexp.QuoteMeta(expr)
-	}
-	if q.IgnoreCase {
-		expr = "(?i)" + expr
-	}
-	re := regexp.MustCompile(expr)
-	enc, _ := EncodingOf(content)
-	lines := searchLines(content, maxLine)
-	for i, line := range lines {
-		hits := re.FindAllStringIndex(line.text, maxSpans)
-		reported := len(got) > 0 && got[0].Line == int64(i+1)
-		if reported != (hits != nil) && (reported || !line.split) {
-			t.Fatalf("line %d, %q: reported = %t", i+1, line.text, reported)
-		}
-		if !reported {
-			continue
-		}
-		m := got[0]
-		got = got[1:]
-		before, after := searchContext(lines, i, -1, q.Context), searchContext(lines, i, 1, q.Context)
-		if !slices.Equal(m.Before, before) || !slices.Equal(m.After, after) {
-			t.Fatalf("got %+v, want context %+v and %+v", m, before, after)
-		}
-		if there := searchPlainText(enc, content[m.Offset:line.end]); !strings.HasPrefix(there, m.Text) {
-			t.Fatalf("got %+v, but its offset has %q", m, there)
-		}
-		if m.Clipped != (line.split || len(line.text) > maxMatchText) && m.Text != line.text ||
-			len(m.Text) >= maxMatchText+maxCharLen || !utf8.ValidString(m.Text) {
-			t.Fatalf("got %+v, a bad clip of %q", m, line.text)
-		}
-		var spans [][2]int
-		for _, hit := range hits {
-			if hit[0] < hit[1] {
-				spans = append(spans, [2]int(hit))
-			}
-		}
-		if !m.Clipped && (m.Text != line.text || m.Offset != int64(line.start) || !slices.Equal(m.Spans, spans)) {
-			t.Fatalf("got %+v, want %+v with spans %v", m, line, spans)
-		}
-		if first := line.text[hits[0][0]:hits[0][1]]; !line.split && first != "" {
-			shown := m.Text[m.Spans[0][0]:m.Spans[0][1]]
-			if shown != first && (len(first) <= maxMatchText || !strings.HasPrefix(first, shown)) {
-				t.Fatalf("got %+v, want it to show %q", m, first)
-			}
+	lines, find := searchLines(f, maxLine), searchFinder(q)
+	for i := range lines {
+		for lines[i].hits = find(lines[i].text); len(got) > 0 && got[0].Line == int64(i+1); got = got[1:] {
+			lines[i].matches = append(lines[i].matches, got[0])
 		}
 	}
 	if len(got) > 0 {
 		t.Fatalf("extra matches: %+v", got)
 	}
-}
-
-// A searchFunc searches one file from a position.
-type searchFunc func(from Position, emit func(Progress) error) error
-
-func searchStream(p *Pattern, content []byte, workers int, wrap func(io.Reader) io.Reader) searchFunc {
-	return func(from Position, emit func(Progress) error) error {
-		r := wrap(bytes.NewReader(content[from.Offset:]))
-		return p.Search(context.Background(), r, Input{Head: content, From: from, Workers: workers}, emit)
-	}
-}
-
-func searchInMemory(p *Pattern, content []byte) searchFunc {
-	return func(from Position, emit func(Progress) error) error {
-		return p.SearchBytes(context.Background(), content, from, emit)
-	}
-}
-
-func searchAll(t *testing.T, search searchFunc) (matches []Match) {
-	t.Helper()
-	err := search(Position{}, func(p Progress) error {
-		if len(p.Matches) > maxProgressMatches {
-			t.Errorf("%d matches in one step", len(p.Matches))
+	enc, _ := f.named.resolve(f.content)
+	for i, line := range lines {
+		hit := line.matches != nil != q.Invert
+		if hit != (line.hits != nil) && !line.split {
+			t.Fatalf("line %d, %q: has matches %+v", i+1, line.text, line.matches)
 		}
-		matches = append(matches, p.Matches...)
-		return nil
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return matches
-}
-
-var errSearchStopped = errors.New("stopped")
-
-// searchInSteps starts a new search after every step, or after every match.
-func searchInSteps(t *testing.T, search searchFunc, size int, eachMatch bool) (matches []Match) {
-	t.Helper()
-	var from Position
-	var scanned int64
-	for {
-		next := from
-		err := search(from, func(p Progress) error {
-			if eachMatch && len(p.Matches) > 0 {
-				matches, next = append(matches, p.Matches[0]), p.Matches[0].Next
-			} else {
-				matches, next, scanned = append(matches, p.Matches...), p.Next, scanned+p.Scanned
+		for n, m := range line.matches {
+			var before, after []Line
+			if n == 0 {
+				before = searchContext(q, lines, i, -1, q.Before)
 			}
-			return errSearchStopped
-		})
-		if !errors.Is(err, errSearchStopped) {
-			t.Fatalf("from %+v: error = %v, want emit's", from, err)
-		}
-		if next == from {
-			if next.searched() != int64(size) || !eachMatch && scanned != int64(size) {
-				t.Fatalf("stuck at %+v after scanning %d of %d bytes", next, scanned, size)
+			if n == len(line.matches)-1 {
+				after = searchContext(q, lines, i, 1, q.After)
 			}
-			return matches
+			if !slices.Equal(m.Before, before) || !slices.Equal(m.After, after) || m.Continued != (n > 0) {
+				t.Fatalf("got %+v as match %d of its line, want context %+v and %+v", m, n, before, after)
+			}
+			if there := searchUnhidden(enc, f.content[m.Offset:line.end]); !line.split && !strings.HasPrefix(strings.Trim(there, "\r"), strings.Trim(m.Text, "\r")) {
+				t.Fatalf("got %+v, but its offset has %q", m, there)
+			}
+			clipped := line.split || q.Mode == Excerpts && len(line.text) > maxMatchText
+			if m.Clipped != clipped && m.Text != line.text || m.Clipped && len(m.Text) >= maxMatchText+maxCharLen || !utf8.ValidString(m.Text) ||
+				!m.Clipped && (m.Text != line.text || m.Offset != int64(line.start)) {
+				t.Fatalf("got %+v, a bad clip of %q", m, line.text)
+			}
 		}
-		cursor, err := next.AppendBinary(nil)
-		if err = errors.Join(err, from.UnmarshalBinary(cursor)); err != nil || from != next {
-			t.Fatalf("%+v came back as %+v, %v", next, from, err)
+		switch {
+		case q.Invert && (len(line.matches) > 1 || line.matches != nil && line.matches[0].Spans != nil):
+			t.Fatalf("got %+v for a line with no hit", line.matches)
+		case q.Invert || line.split:
+		case q.WholeWord:
+			searchCompareWords(t, line)
+		default:
+			searchCompareHits(t, q, enc, f, line)
 		}
 	}
 }
 
-// searchCheck tries every way to search content.
-func searchCheck(t *testing.T, p *Pattern, q Query, content []byte, workers int) {
+// searchCompareHits checks that each hit of line is shown, in the first match that can.
+func searchCompareHits(t *testing.T, q Query, enc Encoding, f searchFile, line searchLine) {
 	t.Helper()
-	wrap := []func(io.Reader) io.Reader{iotest.HalfReader, iotest.DataErrReader}[workers%2]
-	for maxLine, search := range map[int]searchFunc{
-		p.sizes.line: searchStream(p, content, workers, wrap),
-		anyWidth:     searchInMemory(p, content),
-	} {
-		whole := searchAll(t, search)
-		searchCompare(t, q, content, maxLine, whole)
-		for _, eachMatch := range []bool{false, true} {
-			if got := searchInSteps(t, search, len(content), eachMatch); !reflect.DeepEqual(got, whole) {
-				t.Fatalf("resumed (after each match: %t):\n got %+v\nwant %+v", eachMatch, got, whole)
+	hits := slices.DeleteFunc(slices.Clone(line.hits), func(hit span) bool { return hit.len() == 0 })
+	for n, m := range line.matches {
+		lo := len(strings.TrimLeft(searchUnhidden(enc, f.content[line.start:m.Offset]), "\r"))
+		var spans [][2]int
+		for ; len(hits) > 0 && hits[0].lo >= lo; hits = hits[1:] {
+			leads := spans == nil && (n > 0 || line.hits[0].len() > 0)
+			if !leads && hits[0].hi > lo+len(m.Text) {
+				break
+			}
+			if len(spans) < maxSpans || q.Mode == WholeLines {
+				spans = append(spans, [2]int{hits[0].lo - lo, min(hits[0].hi-lo, len(m.Text))})
+			}
+			if hits[0].len() < maxMatchText-maxCharLen && hits[0].hi > lo+len(m.Text) {
+				t.Fatalf("got %+v, which cuts the hit %v of %q", m, hits[0], line.text)
+			}
+		}
+		if !slices.Equal(m.Spans, spans) {
+			t.Fatalf("got %+v, want spans %v of %q", m, spans, line.text)
+		}
+	}
+	if len(hits) > 0 {
+		t.Fatalf("%+v leave out the hits %v of %q", line.matches, hits, line.text)
+	}
+}
+
+func searchCompareWords(t *testing.T, line searchLine) {
+	t.Helper()
+	for _, m := range line.matches {
+		for _, hit := range m.Spans {
+			before, _ := utf8.DecodeLastRuneInString(m.Text[:hit[0]])
+			after, _ := utf8.DecodeRuneInString(m.Text[hit[1]:])
+			if strings.ContainsFunc(string([]rune{before, after}), func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
+				t.Fatalf("got %+v, in which %v is not a whole word", m, hit)
 			}
 		}
 	}
-}
-
-func searchPick(rng *rand.Rand, choices ...string) string { return choices[rng.IntN(len(choices))] }
-
-func searchWord(rng *rand.Rand) string {
-	return searchPick(rng, "error", "ERROR", "Err", "or", "fatal", "failed", "panic", "task", "taſK", "TASK", "a", "b", "k", "s",
-		" ", " ", "12", "7", "é", "É", "ошибка", "ОШИБКА", "σ", "ς", "😀", "\uFFFD", "\u0a0a", "\u0a00", "m", "@", "`", "connection refused")
-}
-
-func searchRandomPattern(rng *rand.Rand, depth int) string {
-	if depth == 0 {
-		if rng.IntN(4) > 0 {
-			return searchWord(rng)
-		}
-		return searchPick(rng, `^`, `$`, `\b`, `\B`, `.`, `.*`, `\d`, `\s`, `\w+`, `[ab]`, `[Ee]`, `[^a]`, `[k\x{FFFD}]`, `\r`, `\n`, `\x1b`, `\[`, ``)
-	}
-	a, b := searchRandomPattern(rng, rng.IntN(depth)), searchRandomPattern(rng, depth-1)
-	return searchPick(rng, a+b, a+b, a+b, a+"|"+b, "("+a+"|"+b+")", "(?i:"+a+")"+b, a+"(?:"+b+")"+searchPick(rng, "?", "*", "+", "{2}", "{1,3}", "+?"))
-}
-
-// searchEncode spells text in enc, with a byte-order mark. In UTF-16, invalid
-// bytes become lone surrogates.
-func searchEncode(enc Encoding, text string) []byte {
-	if enc == UTF8 {
-		return []byte("\uFEFF" + text)
-	}
-	units := []uint16{0xFEFF}
-	for i, r := range text {
-		if r == utf8.RuneError && text[i] != 0xEF {
-			units = append(units, 0xD800+uint16(text[i]&1)<<10)
-		} else {
-			units = utf16.AppendRune(units, r)
-		}
-	}
-	var content []byte
-	for _, unit := range units {
-		if enc == UTF16BE {
-			unit = unit<<8 | unit>>8
-		}
-		content = append(content, byte(unit), byte(unit>>8))
-	}
-	return content
-}
-
-func searchRandomContent(rng *rand.Rand) []byte {
-	var text strings.Builder
-	noise := rng.IntN(3)
-	for range rng.IntN(30) {
-		words := rng.IntN(8)
-		if rng.IntN(12) == 0 {
-			words = rng.IntN(300)
-		}
-		for range words {
-			switch n := rng.IntN(12); {
-			case n < noise:
-				text.WriteString(searchPick(rng, "\x1b[31m", "\x1b[0K", "\x1b[1;32m", "er\x1b[mror", "\x1b", "\x1b[3é", "\x1b[1 q", "\r", "\xff", "\xe2\x82", "\xac"))
-			case n < 6:
-				text.WriteString("........"[:n+1])
-			default:
-				text.WriteString(searchWord(rng))
-			}
-		}
-		text.WriteString(searchPick(rng, "\n", "\n", "\r\n"))
-	}
-	content := []byte(text.String())
-	if rng.IntN(2) == 0 {
-		content = searchEncode(Encoding(rng.IntN(3)), text.String())
-	}
-	return content[:max(len(content)-rng.IntN(2)*rng.IntN(5), 0)]
-}
-
-func TestSearchAgreesWithRegexp(t *testing.T) {
-	for seed := range uint64(2000) {
-		rng := rand.New(rand.NewPCG(seed, 1))
-		q := Query{
-			Pattern:    searchRandomPattern(rng, rng.IntN(5)),
-			Literal:    rng.IntN(12) == 0,
-			IgnoreCase: rng.IntN(3) == 0,
-			Context:    []int{0, 0, 1, 2, 5, MaxContext}[rng.IntN(6)],
-		}
-		content := searchRandomContent(rng)
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Logf("%+v", q)
-			p := searchCompile(t, q)
-			p.sizes = []blockSizes{{8, 256, 64}, {30, 4096, 64}, {128, 1024, 64}, {4096, 8192, 64}}[rng.IntN(4)]
-			searchCheck(t, p, q, content, rng.IntN(4))
-		})
-	}
-}
-
-func FuzzSearch(f *testing.F) {
-	f.Add(`(?i)error|fatal|panic`, []byte("ok\r\ner\x1b[31mror\n\xffPANIC"), uint8(1))
-	f.Add(`^\bk+.$`, searchEncode(UTF16BE, "kk😀\n\u212a\xff\n"), uint8(0x82))
-	f.Add(`\Qa.`, bytes.Repeat([]byte("ba."), 200), uint8(0))
-	f.Fuzz(func(t *testing.T, pattern string, content []byte, options uint8) {
-		q := Query{Pattern: pattern, Context: int(options & 3), Literal: options&0x40 != 0, IgnoreCase: options&0x80 != 0}
-		p, err := Compile(q)
-		if err != nil || p.programSize > 200 || len(content) > 4096 {
-			t.Skip()
-		}
-		p.sizes = blockSizes{block: 64, line: 4096, overlap: 64}
-		searchCheck(t, p, q, content, int(options>>2&3))
-	})
-}
-
-func searchCompile(t testing.TB, q Query) *Pattern {
-	t.Helper()
-	p, err := Compile(q)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return p
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gabriel-vasile/mimetype"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
@@ -121,11 +120,12 @@ func (t *toolbox) authorizeRepositoryFile(ctx context.Context, call *Call) (proj
 // read takes up to limit characters from body, and one more to see if it goes on.
 func (f *repositoryFile) read(body io.Reader, limit int) error {
 	raw := bufio.NewReaderSize(body, text.SniffLen)
-	switch head, err := raw.Peek(text.SniffLen); {
+	head, err := raw.Peek(text.SniffLen)
+	switch class, mime := text.Classify(head, text.Encoding{}); {
 	case err != nil && err != io.EOF:
 		return err
-	case text.IsBinary(head):
-		return unreadablef("File %s is binary (%s) and cannot be returned as text. It can be viewed at %s.", quote(f.Path), mimetype.Detect(head), f.URL)
+	case class != text.Text:
+		return unreadablef("File %s is binary (%s) and cannot be returned as text. It can be viewed at %s.", quote(f.Path), mime, f.URL)
 	case len(head) < lfsPointerSize && bytes.HasPrefix(head, []byte(lfsPointerStart)):
 		return unreadablef("File %s is stored in LFS: the repository holds only a pointer to it. It can be viewed at %s.", quote(f.Path), f.URL)
 	}
