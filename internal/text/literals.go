@@ -114,11 +114,7 @@ func shapeOf(re *syntax.Regexp) shape {
 		return exactShape(literalSet{{}}, 0)
 	case syntax.OpLiteral:
 		for _, r := range re.Rune {
-			variants := []rune{r}
-			for v := unicode.SimpleFold(r); v != r && re.Flags&syntax.FoldCase != 0; v = unicode.SimpleFold(v) {
-				variants = append(variants, v)
-			}
-			parts = append(parts, charShape(variants))
+			parts = append(parts, charShape(caseVariants(r, re.Flags)))
 		}
 		return sequenceShape(parts)
 	case syntax.OpCharClass:
@@ -136,6 +132,15 @@ func shapeOf(re *syntax.Regexp) shape {
 	default:
 		return opaqueShape(anyWidth)
 	}
+}
+
+// caseVariants returns the characters that a literal r matches under flags.
+func caseVariants(r rune, flags syntax.Flags) []rune {
+	variants := []rune{r}
+	for v := unicode.SimpleFold(r); v != r && flags&syntax.FoldCase != 0; v = unicode.SimpleFold(v) {
+		variants = append(variants, v)
+	}
+	return variants
 }
 
 func classShape(ranges []rune) shape {

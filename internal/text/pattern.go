@@ -30,6 +30,7 @@ type Pattern struct {
 	program *program
 	filter  *prefilter // nil if a match need hold no literal
 	lead    int        // the most bytes of a match that precede its literal
+	dfa     lazyDFA
 
 	sizes  blockSizes
 	blocks sync.Pool // of *block
@@ -70,6 +71,8 @@ func Compile(q Query) (*Pattern, error) {
 	if longest {
 		p.re.Longest()
 	}
+	p.dfa.tree = tree
+	p.dfa.untilDue.Store(dfaAfter)
 	groups, tree := tree.CapNames(), tree.Simplify()
 	if p.program, err = newProgram(tree, groups, longest); err != nil {
 		return nil, patternError(err)

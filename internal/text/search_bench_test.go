@@ -48,7 +48,10 @@ func BenchmarkSearch(b *testing.B) {
 		{"short words", `(?i)fail|warn`, plain},
 		{"literal", `ERROR`, plain},
 		{"phrase", `(?i)connection refused`, plain},
-		{"no literal", `[a-z]{20}`, plain[:size/8]},
+		{"no literal", `[a-z]{20}`, plain},
+		{"weak literal", `[a-f]\d{9}`, plain},
+		{"common literal", `test \w+ \d`, plain},
+		{"many matches", `(?i)worker|cache`, plain},
 	} {
 		b.Run(bm.name, func(b *testing.B) {
 			p := searchCompile(b, Query{Patterns: patterns(bm.pattern)})

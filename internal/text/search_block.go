@@ -70,6 +70,7 @@ func (b *block) scan() error {
 		return err
 	}
 	var lines candidates
+	defer lines.close()
 	if len(b.data) <= b.sizes.block {
 		lines.view, lines.filtered = b.view.load(b.enc, b.data[b.scanned:]), true
 	}
@@ -90,6 +91,9 @@ func (b *block) scan() error {
 			if line.first, found, err = b.find(b.text(line.start, line.end), 0, cutEnds{}); err != nil {
 				return err
 			}
+			if !found {
+				b.dfa.noteRejected(line.end - line.start)
+			}
 		}
 		switch b.pass(line.end); {
 		case found == b.invert:
@@ -105,30 +109,4 @@ func (b *block) scan() error {
 // text returns the visible text of the line data[start:end].
 func (b *block) text(start, end int) []byte {
 	return b.line.load(b.enc, b.data[start:end], cutEnds{})
-}
-
-// candidates walks over the lines of a block that may have a hit.
-type candidates struct {
-	filtered bool
-	view     []byte // the lines after the last candidate
-}
-
-// next returns the start of the first candidate from b.scanned on, or the end of
-// b. The scan must have just passed the one before.
-func (c *candidates) next(b *block) (int, error) {
-	if !c.filtered || b.filter == nil {
-		return b.scanned, nil
-	}
-	at, err := b.filter.index(&b.work, c.view)
-	if at < 0 {
-		return len(b.data), err
-	}
-	start := b.scanned
-	if b.enc == UTF8 && len(c.view) == len(b.data)-start { // Nothing hidden is left.
-		start += formUTF8.lineStartIn(c.view, at)
-	} else {
-		start += b.enc.passLines(b.data[start:], formUTF8.countLines(c.view[:at]))
-	}
-	c.view = c.view[formUTF8.lineEndIn(c.view, at):]
-	return start, nil
 }

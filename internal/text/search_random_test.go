@@ -90,6 +90,9 @@ func searchCheck(t *testing.T, q Query, sizes blockSizes, f searchFile, workers 
 	counting.Mode = CountOnly
 	p, counter := searchCompile(t, q), searchCompile(t, counting)
 	p.sizes, counter.sizes = sizes, sizes
+	if workers/2 == 1 { // Build the DFA at the first chance.
+		p.dfa.untilDue.Store(0)
+	}
 	wrap := []func(io.Reader) io.Reader{iotest.HalfReader, iotest.DataErrReader}[workers%2]
 	for maxLine, searcher := range map[int]func(*Pattern) searchFunc{
 		sizes.line: func(p *Pattern) searchFunc { return searchStream(p, f, workers, wrap) },

@@ -354,3 +354,22 @@ func FuzzSearchFromAnyPosition(f *testing.F) {
 		}
 	})
 }
+
+func TestDFAIsBuiltOnlyForMuchWorkAndSparesRegexp(t *testing.T) {
+	content := append(searchLog(4*dfaAfter, 50), "\xff\xe2\x82 e\x00123456789\r\n1%\rf123456789\n"...)
+	for _, pattern := range []string{`[a-f]\d{9}`, `(?i)^\W+E\d+$`, `\w{20}|.[ab]\d{7}\b`} {
+		q := Query{Patterns: patterns(pattern)}
+		p := searchCompile(t, q)
+		if searchAll(t, searchInMemory(p, searchFile{content: content[:dfaAfter/2]})); p.dfa.built.Load() != nil {
+			t.Errorf("%s: a small search built a DFA", pattern)
+		}
+		f := searchFile{content: content}
+		if searchCompare(t, q, f, maxExactLine, searchAll(t, searchInMemory(p, f))); p.dfa.built.Load() == nil {
+			t.Fatalf("%s: a large search built no DFA", pattern)
+		}
+		p.dfa.untilDue.Store(dfaAfter)
+		if searchAll(t, searchInMemory(p, f)); p.dfa.untilDue.Load() < dfaAfter-100 {
+			t.Errorf("%s: regexp still rejected %d bytes", pattern, dfaAfter-p.dfa.untilDue.Load())
+		}
+	}
+}
