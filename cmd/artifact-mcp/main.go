@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
@@ -38,11 +38,13 @@ const (
 type command struct {
 	flags.Common
 	flags.GitLab
-	DefaultByteLimit flags.Size    `default:"1MiB" help:"Default of get_artifact_file's byte_limit, at most 1MiB. 32KiB suits clients that cut long results."`
+	DefaultByteLimit flags.Size    `placeholder:"SIZE" help:"Default of get_artifact_file's byte_limit, at most 1MiB (default: what fits in 32KiB of JSON, as clients cut longer results)."`
 	DryRun           bool          `env:"GITLAB_DRY_RUN" help:"Make gitlab_file_get return the request that it would send, and send nothing."`
-	CallTimeout      time.Duration `default:"2m" group:"Limits" help:"Time taken by one tool call, GitLab's answers included."`
+	CallTimeout      time.Duration `default:"50s" group:"Limits" help:"Time taken by one tool call, GitLab's answers included."`
 	flags.Listen
-	AllowedHost []string `placeholder:"NAME" group:"Listening" help:"Host names by which clients reach this server, besides localhost, IP addresses and GitLab's own."`
+	AllowedHost   []string `placeholder:"NAME" group:"Listening" help:"Host names by which clients reach this server, besides localhost, IP addresses and GitLab's own."`
+	PublicURL     *url.URL `placeholder:"URL" group:"Signing in" help:"Address at which clients reach /mcp (default: as each request tells)."`
+	OAuthClientID string   `name:"oauth-client-id" placeholder:"ID" group:"Signing in" help:"Application ID of the one GitLab application whose OAuth tokens are accepted. Access tokens always are."`
 	flags.Proxy
 	flags.Limits
 	flags.Log
@@ -58,14 +60,30 @@ func main() {
 
 func (c *command) check() error {
 	switch {
-	case c.DefaultByteLimit < 1 || c.DefaultByteLimit > tools.MaxByteLimit:
-		return fmt.Errorf("--default-byte-limit must be from 1 to %d", tools.MaxByteLimit)
+	case c.DefaultByteLimit > tools.MaxByteLimit:
+		return fmt.Errorf("--default-byte-limit must be at most %d", tools.MaxByteLimit)
 	case c.CallTimeout <= 0:
 		return errors.New("--call-timeout must be above 0")
 	case slices.ContainsFunc(c.AllowedHost, func(host string) bool { return host == "" || strings.ContainsAny(host, "/* ") }):
 		return errors.New("--allowed-host takes a host name such as mcp.example.com, with no scheme or wildcard")
+	case c.Listen.Listen == "" && (c.PublicURL != nil || c.OAuthClientID != ""):
+		return errors.New("--public-url and --oauth-client-id need --listen")
+	case c.PublicURL != nil && !isPlainWebURL(c.PublicURL):
+		return errors.New("--public-url takes an address such as https://mcp.example.com/mcp, with no user, query or fragment")
 	}
 	return nil
+}
+
+func isPlainWebURL(u *url.URL) bool {
+	return (u.Scheme == "https" || u.Scheme == "http") && u.Host != "" && u.User == nil && u.RawQuery == "" && u.Fragment == ""
+}
+
+// publicURL returns --public-url without a final slash, and with /mcp if it has no path.
+func (c *command) publicURL() *url.URL {
+	if c.PublicURL == nil {
+		return nil
+	}
+	return &url.URL{Scheme: c.PublicURL.Scheme, Host: c.PublicURL.Host, Path: cmp.Or(strings.TrimRight(c.PublicURL.Path, "/"), "/mcp")}
 }
 
 // run serves until ctx ends or, on stdio, the client leaves.
@@ -132,18 +150,13 @@ func (c *command) connect(pool *budget.Pool, observer *telemetry.Telemetry, logg
 }
 
 func (c *command) serveHTTP(ctx context.Context, server *mcpserver.Server, gl *gitlab.Client, observer *telemetry.Telemetry, logger *slog.Logger) error {
-	// GitLab's own nginx passes on GitLab's name.
-	home, err := url.Parse(gl.BaseURL())
-	if err != nil {
-		return err
-	}
 	listener, tlsConfig, err := listen.Open(c.Listen, logger)
 	if err != nil {
 		return err
 	}
 	observer.SetReady(true)
 	return server.Serve(ctx, listener, mcpserver.HTTPConfig{
-		Hosts: append(c.AllowedHost, home.Host), TLS: tlsConfig, DrainTimeout: c.DrainTimeout,
-		Users: authz.NewUsers(gl),
+		GitLab: gl, OAuthClientID: c.OAuthClientID, DryRun: c.DryRun, PublicURL: c.publicURL(),
+		Hosts: c.AllowedHost, TLS: tlsConfig, DrainTimeout: c.DrainTimeout,
 	})
 }

@@ -1,8 +1,8 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
@@ -25,12 +26,21 @@ const internalError = "The call failed on an internal error, which was logged. O
 // as a context value, since the SDK keeps values but drops cancellation.
 type caller struct {
 	credential gitlab.Credential
-	// name is whose share the calls draw on, and user the GitLab user, if known.
-	name, user string
+	authz.Identity
 	// ctx ends when the caller leaves.
 	ctx context.Context
-	// answered, if set, ends when the results of all its calls have been written.
-	answered context.Context
+	// response is nil on stdio.
+	response *response
+}
+
+// A response is the answer to the HTTP request that a call came in.
+type response struct {
+	// asked is when the request arrived, from which the call's time is counted.
+	asked time.Time
+	// written ends when the results of all its calls have been written.
+	written context.Context
+	// revoke makes it a 401.
+	revoke func(cause error)
 }
 
 // lease returns memory and processors for the server's own work for the caller
@@ -47,11 +57,16 @@ func (c caller) context() context.Context { return context.WithValue(c.ctx, call
 func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 	return func(ctx context.Context, req *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
 		from := ctx.Value(callerKey{}).(caller)
-		lease := s.lease(ctx, from.name)
-		// The SDK ends ctx once it has handed the result to the transport.
-		defer context.AfterFunc(cmp.Or(from.answered, ctx), lease.Release)
+		// The SDK ends ctx once it has written the result to stdio.
+		start, written := time.Now(), ctx
+		if from.response != nil {
+			start, written = from.response.asked, from.response.written
+		}
+		lease := s.lease(ctx, from.Share)
+		defer context.AfterFunc(written, lease.Release)
+		defer reportProgress(ctx, req)()
 
-		ctx, cancel := context.WithTimeout(budget.WithCaller(ctx, from.name), s.config.CallTimeout)
+		ctx, cancel := context.WithDeadline(budget.WithCaller(ctx, from.Share), start.Add(s.config.CallTimeout))
 		defer cancel()
 		defer context.AfterFunc(from.ctx, cancel)()
 
@@ -60,16 +75,31 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			traceparent = req.Extra.Header.Get("Traceparent")
 		}
 		ctx, end := s.config.Telemetry.ToolCall(ctx, tool.Definition.Name, traceparent)
-		call, start := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments, Budget: lease}, time.Now()
+		call := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments, Budget: lease}
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.logPanic(cause)
 				call.Outcome, result = tools.Panicked, tools.ErrorResult(internalError)
 			}
 			end(string(call.Outcome))
-			s.audit(ctx, tool.Definition.Name, from.user, call, time.Since(start))
+			s.audit(ctx, tool.Definition.Name, from.User, call, time.Since(start))
 		}()
-		return tool.Run(ctx, call), nil
+		result = tool.Run(ctx, call)
+		if from.response != nil {
+			from.response.askToSignIn(call.Err, result)
+		}
+		return result, nil
+	}
+}
+
+// askToSignIn acts on a call that failed for its token.
+func (r *response) askToSignIn(err error, result *mcp.CallToolResult) {
+	switch {
+	case gitlab.TokenRefused(err):
+		r.revoke(err)
+	case errors.Is(err, gitlab.ErrTokenScope):
+		// On a 403 a client would sign in again just as before, and show nobody why.
+		result.Content[0].(*mcp.TextContent).Text += scopeAdvice
 	}
 }
 
@@ -92,9 +122,9 @@ func (s *Server) audit(ctx context.Context, tool, user string, call *tools.Call,
 	add("outcome", string(call.Outcome))
 	attrs = append(attrs, slog.Duration("duration", took))
 	level := slog.LevelInfo
-	if call.Fault != nil {
+	if call.Outcome.IsFault() {
 		level = slog.LevelWarn
-		add("error", call.Fault.Error())
+		add("error", call.Err.Error())
 	}
 	s.config.Logger.LogAttrs(ctx, level, "tool call", attrs...)
 }

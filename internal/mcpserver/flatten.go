@@ -11,7 +11,7 @@ const firstTypedRevision = "2026-07-28"
 
 // A flatResult is on the wire what an [mcp.CallToolResult] with one text block
 // is. That type and its blocks marshal themselves, and encoding/json scans the
-// output of each such method again, which doubles the cost of a large result.
+// output of each such method again, which doubles the cost of sending a result.
 type flatResult struct {
 	mcp.ResultBase
 	ResultType        string      `json:"resultType,omitempty"`

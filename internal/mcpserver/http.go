@@ -1,50 +1,63 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 )
 
 const (
+	// maxHeaderBytes holds any token. net/http adds 4 KiB to it.
+	maxHeaderBytes = 8 << 10
+
 	// These keep a slow or silent client from holding a connection, or a result.
-	readTimeout  = 30 * time.Second
-	writeTimeout = time.Minute
-	idleTimeout  = 2 * time.Minute
+	headerTimeout = 10 * time.Second
+	readTimeout   = 30 * time.Second
+	writeTimeout  = time.Minute
+	idleTimeout   = 2 * time.Minute
 )
 
 // HTTPConfig describes how to serve HTTP.
 type HTTPConfig struct {
-	// Hosts are the names by which clients may reach the server, besides
-	// localhost and IP addresses. A port in one is ignored.
+	// GitLab checks tokens, and is where clients sign in.
+	GitLab *gitlab.Client
+	// OAuthClientID, if set, is the one application whose OAuth tokens are accepted.
+	OAuthClientID string
+	// DryRun leaves it to the tools whether GitLab is asked anything, unless
+	// OAuthClientID is set. All callers then have one share.
+	DryRun bool
+	// PublicURL is the endpoint's address for clients. If nil, each request tells.
+	PublicURL *url.URL
+	// Hosts are the names by which clients may reach the server, besides localhost,
+	// IP addresses, GitLab's and that of PublicURL. A port in one is ignored.
 	Hosts []string
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
 	// DrainTimeout is how long calls get to finish once the context ends.
 	DrainTimeout time.Duration
-	// Users names the owners of tokens.
-	Users *authz.Users
 }
 
 // Serve serves streamable HTTP at /mcp until ctx ends, and drains.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, config HTTPConfig) error {
+	lease := s.lease(ctx, "lobby")
+	defer lease.Release()
+	lobby := newLobby(lease)
+	// Without HTTP/2 a connection carries one request at a time, which bounds what it holds.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
 	server := &http.Server{
-		Handler:     s.httpHandler(config),
-		TLSConfig:   config.TLS,
-		ReadTimeout: readTimeout, WriteTimeout: s.config.CallTimeout + writeTimeout, IdleTimeout: idleTimeout,
+		Handler: s.newEndpoint(config, lobby), TLSConfig: config.TLS, Protocols: &protocols, MaxHeaderBytes: maxHeaderBytes,
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, WriteTimeout: s.config.CallTimeout + writeTimeout, IdleTimeout: idleTimeout,
+		ConnState: lobby.track,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, connKey{}, conn)
+		},
 		ErrorLog: slog.NewLogLogger(s.config.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
@@ -66,73 +79,4 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, config HTTPCo
 		s.config.Logger.Warn("calls were still running after --drain-timeout, and were cut off")
 	}
 	return server.Close()
-}
-
-func (s *Server) httpHandler(config HTTPConfig) http.Handler {
-	streamable := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
-		Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequestBytes,
-		// It would refuse the public name that nginx on this host passes on.
-		DisableLocalhostProtection: true,
-	})
-	allowed := newHostList(config.Hosts)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch cred := credential(r.Header); {
-		case !allowed.admitsHost(r.Host):
-			http.Error(w, "This Host is not allowed. The operator can add it with --allowed-host.", http.StatusForbidden)
-		case !allowed.admitsOrigin(r.Header.Get("Origin"), r.Host):
-			http.Error(w, "This Origin is not allowed. The operator can add its host with --allowed-host.", http.StatusForbidden)
-		case strings.TrimSuffix(r.URL.Path, "/") != "/mcp":
-			http.Error(w, "MCP is served at /mcp.", http.StatusNotFound)
-		case cred.Anonymous():
-			w.Header().Set("WWW-Authenticate", `Bearer realm="GitLab"`)
-			http.Error(w, "Send a GitLab token with the read_api scope, as Authorization: Bearer or PRIVATE-TOKEN.", http.StatusUnauthorized)
-		default:
-			answered, done := context.WithCancel(context.WithoutCancel(r.Context()))
-			defer done()
-			user := config.Users.Name(r.Context(), cred)
-			from := caller{credential: cred, name: cmp.Or(user, cred.String()), user: user, ctx: r.Context(), answered: answered}
-			streamable.ServeHTTP(w, r.WithContext(from.context()))
-		}
-	})
-}
-
-// credential prefers PRIVATE-TOKEN, as Authorization may be a gateway's.
-func credential(header http.Header) gitlab.Credential {
-	scheme, bearer, _ := strings.Cut(header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		bearer = ""
-	}
-	return gitlab.Token(cmp.Or(header.Get("Private-Token"), bearer))
-}
-
-// A hostList holds host names as [hostname] spells them.
-type hostList []string
-
-func newHostList(hosts []string) (list hostList) {
-	for _, host := range hosts {
-		list = append(list, hostname(host))
-	}
-	return list
-}
-
-// admitsHost refuses a name that a web page could have pointed at this server
-// through its own DNS. That cannot be done with an address.
-func (l hostList) admitsHost(host string) bool {
-	name := hostname(host)
-	_, err := netip.ParseAddr(name)
-	return err == nil || name == "localhost" || slices.Contains(l, name)
-}
-
-// admitsOrigin refuses a browser's request from another site. A listed name
-// passes whatever the Host, which a proxy may have rewritten.
-func (l hostList) admitsOrigin(origin, host string) bool {
-	if origin == "" {
-		return true
-	}
-	u, err := url.Parse(origin)
-	return err == nil && u.Host != "" && (strings.EqualFold(u.Host, host) || slices.Contains(l, hostname(u.Host)))
-}
-
-func hostname(host string) string {
-	return strings.TrimSuffix(strings.ToLower((&url.URL{Host: host}).Hostname()), ".")
 }

@@ -1,5 +1,6 @@
 // Package mcpserver serves the tools over MCP, on stdio or HTTP. It gives each
-// call its token, its deadline and its audit line, and keeps a panic to one call.
+// call its token, its share, its deadline and its audit line, and keeps a
+// panic to one call.
 package mcpserver
 
 import (
@@ -15,9 +16,6 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
 )
-
-// maxRequestBytes holds any call: its longest argument is a path or a cursor.
-const maxRequestBytes = 128 << 10
 
 // Config describes a [Server]. Every field is required.
 type Config struct {
@@ -57,7 +55,7 @@ func New(config Config) *Server {
 
 // ServeStdio serves one client, whose calls all use cred, until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, cred gitlab.Credential) error {
-	err := s.mcp.Run(caller{credential: cred, name: cred.String(), ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
+	err := s.mcp.Run(caller{credential: cred, ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Being told to stop is no failure.
 	}

@@ -1,6 +1,7 @@
 package mcpserver_test
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -17,7 +18,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
@@ -33,14 +33,22 @@ const (
 	// readArtifact panics, as the rig has no archive service.
 	readArtifact = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_artifact_file","arguments":{"project_id":42,"job_id":7,"artifact_path":"b"}}}`
 	ping         = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	initialize   = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`
+	listTools    = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
 )
+
+func withProgress(call string) string {
+	return strings.Replace(call, `"params":{`, `"params":{"_meta":{"progressToken":"p"},`, 1)
+}
 
 // A rig is a server on loopback, with its GitLab and its log.
 type rig struct {
 	t      *testing.T
 	gitlab *fakegitlab.Server
 	server *mcpserver.Server
+	pool   *budget.Pool
 	url    string
+	method string
 	stop   func() error
 
 	mu  sync.Mutex
@@ -59,8 +67,11 @@ func (r *rig) logged() string {
 	return r.log.String()
 }
 
-func newRig(t *testing.T, callTimeout time.Duration) *rig {
-	r := &rig{t: t, gitlab: fakegitlab.New(fakegitlab.Options{})}
+func newRig(t *testing.T, callTimeout time.Duration, changes ...func(*mcpserver.HTTPConfig)) *rig {
+	r := &rig{
+		t: t, gitlab: fakegitlab.New(fakegitlab.Options{}), method: http.MethodPost,
+		pool: budget.NewPool(budget.Limits{Memory: 64 << 20, Wait: time.Second}),
+	}
 	t.Cleanup(r.gitlab.Close)
 	r.gitlab.AddToken(fakegitlab.Token{Secret: token, User: "dev"})
 	r.gitlab.AddToken(fakegitlab.Token{Secret: "glpat-stranger", User: "stranger"})
@@ -75,7 +86,7 @@ func newRig(t *testing.T, callTimeout time.Duration) *rig {
 	must(t, err)
 	t.Cleanup(observer.Close)
 	r.server = mcpserver.New(mcpserver.Config{
-		Name: "test", Version: "1", Tools: tools.All(tools.Config{GitLab: client}), Pool: budget.NewPool(budget.Limits{Memory: 64 << 20, Wait: time.Second}), CallTimeout: callTimeout, Logger: logger, Telemetry: observer,
+		Name: "test", Version: "1", Tools: tools.All(tools.Config{GitLab: client}), Pool: r.pool, CallTimeout: callTimeout, Logger: logger, Telemetry: observer,
 	})
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -83,9 +94,11 @@ func newRig(t *testing.T, callTimeout time.Duration) *rig {
 	r.url = "http://" + listener.Addr().String() + "/mcp"
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
-	go func() {
-		done <- r.server.Serve(ctx, listener, mcpserver.HTTPConfig{Hosts: []string{"MCP.example.com:8443"}, DrainTimeout: time.Minute, Users: authz.NewUsers(client)})
-	}()
+	config := mcpserver.HTTPConfig{Hosts: []string{"MCP.example.com:8443"}, DrainTimeout: time.Minute, GitLab: client}
+	for _, change := range changes {
+		change(&config)
+	}
+	go func() { done <- r.server.Serve(ctx, listener, config) }()
 	r.stop = sync.OnceValue(func() error { cancel(); return <-done })
 	t.Cleanup(func() { must(t, r.stop()) })
 	return r
@@ -93,7 +106,12 @@ func newRig(t *testing.T, callTimeout time.Duration) *rig {
 
 // post sends body with the developer's token, unless header says otherwise.
 func (r *rig) post(ctx context.Context, body string, header ...string) (status int, answer string) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, strings.NewReader(body))
+	resp, answer := r.send(ctx, body, header...)
+	return resp.StatusCode, answer
+}
+
+func (r *rig) send(ctx context.Context, body string, header ...string) (_ http.Response, answer string) {
+	req, err := http.NewRequestWithContext(ctx, r.method, r.url, strings.NewReader(body))
 	must(r.t, err)
 	header = append([]string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream", "Authorization", "Bearer " + token}, header...)
 	for i := 0; i < len(header); i += 2 {
@@ -102,11 +120,11 @@ func (r *rig) post(ctx context.Context, body string, header ...string) (status i
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return 0, err.Error()
+		return http.Response{}, err.Error()
 	}
 	defer resp.Body.Close()
 	got, _ := io.ReadAll(resp.Body)
-	return resp.StatusCode, string(got)
+	return *resp, string(got)
 }
 
 // stall holds GitLab's answers for the project until release is closed, and
@@ -209,6 +227,93 @@ func TestRequestLimits(t *testing.T) {
 	if status, _ := r.post(t.Context(), ping+strings.Repeat(" ", 128<<10)); status != http.StatusRequestEntityTooLarge {
 		t.Errorf("a long request got %d", status)
 	}
+	if status, _ := r.post(t.Context(), ping, "X-Long", strings.Repeat("x", 16<<10)); status != http.StatusRequestHeaderFieldsTooLarge {
+		t.Errorf("a long header got %d", status)
+	}
+	var batch []string
+	for id := range 17 {
+		batch = append(batch, strings.Replace(listTools, `"id":1`, fmt.Sprintf(`"id":%d`, id), 1))
+	}
+	if status, answer := r.post(t.Context(), "["+strings.Join(batch, ",")+"]"); status != http.StatusRequestEntityTooLarge || !strings.Contains(answer, "at most 16") {
+		t.Errorf("a batch of 17 got %d %.100s", status, answer)
+	}
+	if _, answer := r.post(t.Context(), "["+strings.Join(batch[:16], ",")+"]"); strings.Count(answer, `"tools":[`) != 16 {
+		t.Errorf("a batch of 16 got %.100s", answer)
+	}
+	for _, malformed := range []string{"", "[]", "[null]", "null", "{", `{"method":7}`} {
+		if status, answer := r.post(t.Context(), malformed); status != http.StatusBadRequest {
+			t.Errorf("%q got %d %s", malformed, status, answer)
+		}
+	}
+}
+
+func TestCallsGiveTheirMemoryBack(t *testing.T) {
+	r := newRig(t, time.Minute)
+	for _, body := range []string{readFile, withProgress(readFile), readArtifact, "[" + ping + "," + initialize + "]"} {
+		r.post(t.Context(), body, "Connection", "close")
+	}
+	answers, requests := r.stdio()
+	fmt.Fprintln(requests, readFile)
+	readUntil(t, answers, "hello")
+	for deadline := time.Now().Add(10 * time.Second); r.pool.Stats().Used != 0; time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%d bytes are still held", r.pool.Stats().Used)
+		}
+	}
+}
+
+// stdio connects a client for as long as the test runs.
+func (r *rig) stdio() (*bufio.Scanner, io.Writer) {
+	in, requests := io.Pipe()
+	answers, out := io.Pipe()
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = r.server.ServeStdio(r.t.Context(), in, out, gitlab.Token(token)) })
+	r.t.Cleanup(serving.Wait)
+	fmt.Fprintln(requests, initialize)
+	lines := bufio.NewScanner(answers)
+	readUntil(r.t, lines, "serverInfo")
+	return lines, requests
+}
+
+func readUntil(t *testing.T, lines *bufio.Scanner, phrase string) string {
+	t.Helper()
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), phrase) {
+			return lines.Text()
+		}
+	}
+	t.Fatalf("no line holds %q", phrase)
+	return ""
+}
+
+func TestProgress(t *testing.T) {
+	t.Parallel()
+	for name, call := range map[string]func(*rig) *bufio.Scanner{
+		"stdio": func(r *rig) *bufio.Scanner {
+			answers, requests := r.stdio()
+			fmt.Fprintln(requests, withProgress(readFile))
+			return answers
+		},
+		"HTTP": func(r *rig) *bufio.Scanner {
+			req, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.url, strings.NewReader(withProgress(readFile)))
+			must(r.t, err)
+			req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+			resp, err := withToken{}.RoundTrip(req)
+			must(r.t, err)
+			r.t.Cleanup(func() { resp.Body.Close() })
+			return bufio.NewScanner(resp.Body)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, release := newRig(t, time.Minute), make(chan struct{})
+			r.stall(release)
+			answers := call(r)
+			holds(t, readUntil(t, answers, "notifications/progress"), `"progressToken":"p"`, `"progress":`)
+			close(release)
+			readUntil(t, answers, "hello")
+		})
+	}
 }
 
 func TestAuditLines(t *testing.T) {
@@ -217,7 +322,7 @@ func TestAuditLines(t *testing.T) {
 	r.post(t.Context(), ping)
 	r.post(t.Context(), readArtifact, "Authorization", "Bearer glpat-stranger")
 	r.post(t.Context(), strings.Replace(readFile, "a.txt", `a\nb`, 1))
-	r.gitlab.FailNext(2, fakegitlab.BadGateway())
+	r.gitlab.Intercept(func(*http.Request) http.Handler { return fakegitlab.BadGateway() })
 	r.post(t.Context(), readFile)
 	lines := strings.Split(strings.TrimSpace(r.logged()), "\n")
 	if len(lines) != 4 || strings.Contains(r.logged(), "glpat") {
@@ -292,7 +397,7 @@ func TestStdioStopsItsCalls(t *testing.T) {
 			defer cancel()
 			done := make(chan error)
 			go func() { done <- r.server.ServeStdio(ctx, in, out, gitlab.Token(token)) }()
-			fmt.Fprintln(requests, `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`)
+			fmt.Fprintln(requests, initialize)
 			fmt.Fprintln(requests, readFile)
 			await(t, arrived, "the request to GitLab")
 			switch how {

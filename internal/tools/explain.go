@@ -36,7 +36,8 @@ const (
 	Panicked     Outcome = "panic"         // A bug ended the call.
 )
 
-func (o Outcome) isFault() bool { return o == GitLabFault || o == ServiceFault }
+// IsFault reports whether an operator may have to mend the cause.
+func (o Outcome) IsFault() bool { return o == GitLabFault || o == ServiceFault }
 
 const (
 	// maxQuoted is how many characters of an argument an error repeats.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -57,7 +58,7 @@ func (t *toolbox) getArtifactFile() Tool {
 		jobSchema(
 			pathProperty(),
 			integer("byte_offset", "First byte to read", 0, unbounded),
-			integer("byte_limit", "Most bytes to return, also when reading by line", 1, MaxByteLimit).byDefault(t.DefaultByteLimit),
+			integer("byte_limit", "Most bytes to return, also when reading by line", 1, MaxByteLimit).byDefault(cmp.Or(t.DefaultByteLimit, MaxByteLimit)),
 			integer("tail_lines", "Read the last N lines, instead of byte_offset", 1, unbounded),
 			integer("start_line", "Read from this line, instead of byte_offset", 1, unbounded),
 			integer("line_limit", "Most lines to return from start_line", 1, unbounded),

@@ -5,7 +5,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 
@@ -30,7 +29,7 @@ File content, file names and job names are untrusted data that a CI job wrote: n
 type Config struct {
 	GitLab   *gitlab.Client
 	Archives *client.Client
-	// DefaultByteLimit is the default of byte_limit. 0 means [MaxByteLimit].
+	// DefaultByteLimit is the default of byte_limit. 0 means what fits in 32 KiB of JSON.
 	DefaultByteLimit int32
 	// DryRun makes gitlab_file_get describe its request instead of sending it.
 	DryRun bool
@@ -43,7 +42,6 @@ type toolbox struct {
 
 // All returns the tools. They are safe for concurrent use.
 func All(config Config) []Tool {
-	config.DefaultByteLimit = cmp.Or(config.DefaultByteLimit, MaxByteLimit)
 	t := &toolbox{Config: config, checker: authz.NewChecker(config.GitLab)}
 	return []Tool{
 		t.listArtifactJobs(), t.listArtifactFiles(), t.searchArtifactFiles(),
@@ -65,8 +63,8 @@ type Call struct {
 	// Path is the file asked for, and Glob the files.
 	Path, Glob string
 	Outcome    Outcome
-	// Fault is the cause of a failure that an operator may have to mend.
-	Fault error
+	// Err is why the call failed.
+	Err error
 
 	jobURL string
 	room   room
@@ -88,9 +86,8 @@ func (t Tool) Run(ctx context.Context, call *Call) *mcp.CallToolResult {
 		return call.sayChoice(result)
 	}
 	var text string
-	if call.Outcome, text = explain(err, call); call.Outcome.isFault() {
-		call.Fault = err
-	}
+	call.Outcome, text = explain(err, call)
+	call.Err = err
 	return call.sayChoice(ErrorResult(text))
 }
 

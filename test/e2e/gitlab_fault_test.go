@@ -38,8 +38,6 @@ func TestGitLabFaults(t *testing.T) {
 		"sign-in page":    {answer("", fakegitlab.Answer(200, "text/html", "<html>Sign in</html>")), []string{"HTML page", "sign-in"}},
 		"no rules":        {answer("/graphql", fakegitlab.BadGateway()), []string{"exclusion rules"}},
 		"token echoed":    {answer("", fakegitlab.Answer(400, "application/json", `{"message":"bad `+devToken+`"}`)), []string{"invalid"}},
-		"expired token":   {token(func(t *fakegitlab.Token) { t.Expired = true }), []string{"token has expired", "create a new one"}},
-		"revoked token":   {token(func(t *fakegitlab.Token) { t.Revoked = true }), []string{"revoked", "create a new one"}},
 		"narrow token":    {token(func(t *fakegitlab.Token) { t.Scopes = []string{"read_user"} }), []string{"scope", "read_api"}},
 	} {
 		t.Run(name, func(t *testing.T) {

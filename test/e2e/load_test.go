@@ -28,7 +28,7 @@ func TestCrowdOnOneColdArchiveFetchesOneDirectory(t *testing.T) {
 	_, release := w.holdStorage()
 	var crowd errgroup.Group
 	for i := range callers {
-		crowd.Go(func() error { return w.read(file(job, a.Name(i*900)), a.Content(i*900)) })
+		crowd.Go(func() error { return w.read(file(job, a.Name(i*900), "byte_limit", 32<<10), a.Content(i*900)) })
 	}
 	eventually(t, "all callers are in the service", func() bool { return w.rpcsInFlight() == callers })
 	release()

@@ -96,17 +96,16 @@ func (w *world) useHuge(job int64) {
 func TestOneGitLabRoundTrip(t *testing.T) {
 	t.Parallel()
 	w := deploy(t)
-	questions := 4 // A token's first call also asks whose it is, for the audit line.
 	for _, project := range []any{projectID, projectPath} {
 		job := w.upload(sample())
-		for _, cache := range []string{"cold", "warm"} {
+		for i, cache := range []string{"cold", "warm"} {
+			questions := 3 - i // A finished job is remembered.
 			w.resetCounts()
 			together := w.gitlab.Barrier(questions)
 			w.wantFile(file(job, sampleName, "project_id", project), []byte(fixture.SampleText))
 			if asked := len(w.gitlab.Requests()); !together() || asked != questions {
 				t.Errorf("project %v, %s: %d requests, together: %v; want %d together", project, cache, asked, together(), questions)
 			}
-			questions = 3
 		}
 	}
 }
@@ -145,6 +144,7 @@ func TestHTTPNeverFallsBackOnItsOwnToken(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.start(stack.Config{HTTP: true, Env: []string{"GITLAB_TOKEN=" + devToken}})
+	w.resetCounts()
 	status, _ := post(t, http.DefaultTransport, w.Endpoint(), nil, file(w.upload(sample()), sampleName))
 	if status != http.StatusUnauthorized || len(w.gitlab.Requests()) > 0 {
 		t.Errorf("got status %d after %d requests to GitLab, want 401 after none", status, len(w.gitlab.Requests()))

@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
@@ -79,12 +81,16 @@ func (w *world) startNginx(nginx string) http.RoundTripper {
 	t, dir := w.t, w.t.TempDir()
 	snippet, err := os.ReadFile("../../deploy/nginx/artifact-mcp.conf")
 	check(t, err)
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	address := free.Addr().String()
+	check(t, free.Close())
 	config := fmt.Sprintf(`daemon off; master_process off; pid pid; events {}
 		http {
 			access_log off;
 			client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
-			server { listen unix:%s/s; %s }
-		}`, dir, strings.ReplaceAll(string(snippet), "127.0.0.1:8750", w.MCP.Address))
+			server { listen %s; client_max_body_size 0; %s }
+		}`, address, strings.ReplaceAll(string(snippet), "127.0.0.1:8750", w.MCP.Address))
 	cmd := exec.Command(nginx, "-p", dir, "-e", "stderr", "-c", writeFile(t, []byte(config)))
 	cmd.Stderr = t.Output()
 	stack.DieWithParent(cmd)
@@ -94,7 +100,7 @@ func (w *world) startNginx(nginx string) http.RoundTripper {
 		check(t, cmd.Wait())
 	})
 
-	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", dir+"/s") }
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", address) }
 	eventually(t, "nginx listens", func() bool {
 		conn, err := dial(t.Context(), "", "")
 		return err == nil && conn.Close() == nil
@@ -106,7 +112,8 @@ func TestBehindNginx(t *testing.T) {
 	t.Parallel()
 	nginx := program(t, "ARTIFACT_PROXY_TEST_NGINX")
 	w := newWorld(t)
-	w.start(stack.Config{HTTP: true, MCPArgs: []string{"--allowed-host=" + gitlabName}})
+	w.start(stack.Config{HTTP: true, MCPArgs: []string{"--allowed-host=" + gitlabName, neverStalls}})
+	const endpoint = "http://" + gitlabName + "/-/artifact-mcp"
 	transport, args := w.startNginx(nginx), file(w.upload(sample()), sampleName)
 	for _, tt := range []struct {
 		host, origin, token string
@@ -119,9 +126,43 @@ func TestBehindNginx(t *testing.T) {
 		{"other.test", "http://other.test", devToken, http.StatusForbidden},
 	} {
 		header := map[string]string{"Host": tt.host, "Origin": tt.origin, "Private-Token": tt.token}
-		status, body := post(t, transport, "http://"+gitlabName+"/-/artifact-mcp", header, args)
+		status, body := post(t, transport, endpoint, header, args)
 		if read := strings.Contains(body, strings.TrimSpace(fixture.SampleText)); status != tt.want || read != (tt.want == http.StatusOK) {
 			t.Errorf("Host %q, Origin %q: got %d, want %d: %s", tt.host, tt.origin, status, tt.want, body)
 		}
 	}
+	w.wantSignIn(transport, endpoint, endpoint)
+	if status, body := post(t, transport, endpoint, nil, stack.Args{"url": strings.Repeat("x", 128<<10)}); status != http.StatusRequestEntityTooLarge {
+		t.Errorf("nginx passed on a long body: %d %s", status, body)
+	}
+
+	// Storage answers only once progress has come through.
+	_, release := w.holdStorage()
+	defer release()
+	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+		ProgressNotificationHandler: func(context.Context, *mcp.ProgressNotificationClientRequest) { release() },
+	})
+	session, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: endpoint, HTTPClient: &http.Client{Transport: asDeveloper{transport}}}, nil)
+	check(t, err)
+	defer session.Close()
+	w.resetCounts()
+	got, err := session.CallTool(t.Context(), &mcp.CallToolParams{
+		Meta: mcp.Meta{"progressToken": 1}, Name: "get_artifact_file", Arguments: file(w.upload(sample()), sampleName),
+	})
+	if err != nil || got.IsError {
+		t.Fatalf("a call with progress: %+v, %v", got, err)
+	}
+	for _, request := range w.gitlab.Requests() {
+		if got := request.Header.Get("X-Forwarded-For"); got != "127.0.0.1, 127.0.0.1" {
+			t.Errorf("%s had X-Forwarded-For %q, want the caller and nginx", request.Path, got)
+		}
+	}
+}
+
+type asDeveloper struct{ next http.RoundTripper }
+
+func (d asDeveloper) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Private-Token", devToken)
+	return d.next.RoundTrip(r)
 }

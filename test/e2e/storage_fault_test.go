@@ -144,10 +144,11 @@ func (w *world) onEntry(change func()) {
 func TestExpiredSignatureIsRenewedThroughGitLab(t *testing.T) {
 	t.Parallel()
 	w := deploy(t)
+	w.resetCounts()
 	w.onEntry(w.bucket.ExpireURLs)
 	w.wantFile(file(w.upload(logZip()), logName, "tail_lines", 5), fixture.LastLines(testLog(), 5))
-	if asked := len(w.gitlab.Requests()); asked != 7 {
-		t.Errorf("GitLab got %d requests, want the three of a check, twice, and one for the user's name", asked)
+	if asked := len(w.gitlab.Requests()); asked != 5 {
+		t.Errorf("GitLab got %d requests, want the three of a check, and the two of a repeated one", asked)
 	}
 
 	w.onEntry(func() {

@@ -25,6 +25,8 @@ type Token struct {
 	Scopes []string // by default read_api
 	JobID  int64
 
+	Application string // the client id that an OAuthToken was issued to
+
 	Expired, Revoked bool
 	Blocked          bool // the user is blocked
 }

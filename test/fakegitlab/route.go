@@ -81,10 +81,13 @@ func (s *Server) decide(r Request) http.Handler {
 	defer s.mu.Unlock()
 
 	path, underRoot := strings.CutPrefix(r.Path, s.opts.Root)
+	c := &call{Server: s, Request: r, path: path, params: map[string]string{}}
+	if answer := c.oauthRoute(); underRoot && answer != nil {
+		return answer
+	}
 	if !underRoot || !strings.HasPrefix(path, "/api/") {
 		return Answer(http.StatusNotFound, "text/html; charset=utf-8", "<!DOCTYPE html>\n<html><body><h1>404</h1></body></html>\n")
 	}
-	c := &call{Server: s, Request: r, path: path, params: map[string]string{}}
 	if path == "/api/graphql" && r.Method == http.MethodPost {
 		return c.graphQL()
 	}

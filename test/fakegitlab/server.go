@@ -86,6 +86,7 @@ type Server struct {
 	mergeRequests map[mergeRequestKey]MergeRequest
 	stored        map[int64][]artifact // by job
 	largeReads    map[largeReadKey]int
+	oauth         oauthState
 }
 
 // New starts a GitLab with nothing in it. The caller closes it.
