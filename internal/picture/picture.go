@@ -1,4 +1,5 @@
-// Package picture makes an image small enough for a model to take.
+// Package picture makes an image small enough for a model to take, and cuts one
+// that is tall or wide into parts that it can read.
 //
 // Images are untrusted: what one declares is checked, and the memory for it is
 // reserved, before any pixel is decoded.
@@ -6,12 +7,14 @@ package picture
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"image"
 	"image/color"
 	_ "image/gif" // Registers the format, as scale.go does for PNG and JPEG.
+	"io"
 	"slices"
 
 	_ "golang.org/x/image/webp" // Registers the format.
@@ -56,56 +59,89 @@ func Supports(mimeType string) bool {
 	return slices.Contains([]string{"image/png", "image/apng", "image/vnd.mozilla.apng", "image/jpeg", "image/gif", "image/webp"}, mimeType)
 }
 
-// Fit returns data within [MaxSide] and [MaxBytes], and describes the original.
-// An image that fits already is returned untouched; of an animation that does
-// not, the first frame is kept.
-func Fit(ctx context.Context, spend budget.Budget, data []byte) (fitted, original Image, err error) {
+// A View is an image, or one part of it, within [MaxSide] and [MaxBytes].
+type View struct {
+	Image
+	Original Image
+	// Area is what it shows of the original, which has Parts parts.
+	Area  image.Rectangle
+	Parts int
+}
+
+// Fit returns a part of the image in data, counted from 1. An image that fits
+// already is returned untouched; of an animation that does not, the first frame
+// is kept.
+func Fit(ctx context.Context, spend budget.Budget, data []byte, part int) (view View, err error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if errors.Is(err, image.ErrFormat) {
-		return fitted, original, ErrFormat
+		return view, ErrFormat
 	}
 	if err != nil {
-		return fitted, original, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return view, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	original = Image{Data: data, MIMEType: "image/" + format, Width: config.Width, Height: config.Height}
-	pixels, cost := int64(config.Width)*int64(config.Height), pixelCost(format, config, data)+scaleCost
+	pixels, cost := int64(config.Width)*int64(config.Height), pixelCost(format, config, data)
 	if pixels == 0 {
-		return fitted, original, fmt.Errorf("%w: it has no pixels", ErrDamaged)
+		return view, fmt.Errorf("%w: it has no pixels", ErrDamaged)
 	}
-	if pixels > decodeMemory/cost {
-		return fitted, original, fmt.Errorf("%w: its %dx%d pixels exceed the limit of %d for an image of its kind",
-			ErrTooLarge, config.Width, config.Height, decodeMemory/cost)
+	if most := decodeMemory / (cost + scaleCost); pixels > most {
+		return view, fmt.Errorf("%w: its %dx%d pixels exceed the limit of %d for an image of its kind", ErrTooLarge, config.Width, config.Height, most)
+	}
+	view.Original = Image{Data: data, MIMEType: "image/" + format, Width: config.Width, Height: config.Height}
+	view.Image = view.Original
+	if view.Area, view.Parts, err = cut(image.Pt(config.Width, config.Height), part); err != nil {
+		return view, err
 	}
 	fits := max(config.Width, config.Height) <= MaxSide && len(data) <= MaxBytes
 	if format == "webp" && isAnimatedWebP(data) {
 		if !fits {
-			return fitted, original, fmt.Errorf("%w: an animated WebP cannot be scaled, and exceeds the limit of %d pixels a side or %d bytes",
+			return view, fmt.Errorf("%w: an animated WebP cannot be scaled, and exceeds the limit of %d pixels a side or %d bytes",
 				ErrTooLarge, MaxSide, MaxBytes)
 		}
-		return original, original, nil
+		return view, nil
 	}
 
-	release, err := spend.Reserve(ctx, pixels*cost)
+	need := pixels * cost
+	if !fits {
+		need += shrinkCost(view.Area.Size())
+	}
+	release, err := spend.Reserve(ctx, need)
+	if errors.Is(err, budget.ErrTooLarge) {
+		return view, fmt.Errorf("%w: its %dx%d pixels need %d MiB, which is more than the server's --max-memory leaves for one caller",
+			ErrTooLarge, config.Width, config.Height, need>>20)
+	}
 	if err != nil {
-		return fitted, original, err
+		return view, err
 	}
 	defer release()
 	endTurn, err := spend.Turn(ctx)
 	if err != nil {
-		return fitted, original, err
+		return view, err
 	}
 	defer endTurn()
+
 	// One that fits is decoded too: a model's API rejects the whole conversation
 	// that holds a broken image.
-	decoded, _, err := image.Decode(bytes.NewReader(data))
+	decoded, _, err := image.Decode(interruptible{ctx, bytes.NewReader(data)})
 	if err != nil {
-		return fitted, original, fmt.Errorf("%w: %w", ErrDamaged, err)
+		return view, cmp.Or(ctx.Err(), fmt.Errorf("%w: %w", ErrDamaged, err))
 	}
-	if fits {
-		return original, original, nil
+	if !fits {
+		view.Image, err = shrink(ctx, decoded, view.Area, format != "jpeg")
 	}
-	fitted, err = shrink(ctx, decoded, format != "jpeg")
-	return fitted, original, err
+	return view, err
+}
+
+// An interruptible reader stops a decoder once its context ends.
+type interruptible struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
 }
 
 // pixelCost returns the most bytes that decoding takes for each pixel.

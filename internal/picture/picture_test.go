@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"image"
 	"image/color"
@@ -9,6 +10,7 @@ import (
 	"image/jpeg"
 	"image/png"
 	"io"
+	"strings"
 	"testing"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
@@ -57,15 +59,17 @@ func TestFit(t *testing.T) {
 		{name: "small GIF", data: encoded(t, asGIF, blank(9, 9))},
 		{name: "small WebP", data: webP(9, 9)},
 		{name: "small animated WebP", data: []byte(animatedWebP)},
-		{"tall PNG", encoded(t, png.Encode, blank(90, 9000)), "png", image.Pt(20, 2000)},
-		{"thin PNG", encoded(t, png.Encode, blank(9000, 1)), "png", image.Pt(2000, 1)},
-		{"wide JPEG", encoded(t, asJPEG, blank(4000, 100)), "jpeg", image.Pt(2000, 50)},
-		{"wide GIF", encoded(t, asGIF, blank(4000, 100)), "png", image.Pt(2000, 50)},
-		{"wide WebP", webP(4000, 100), "png", image.Pt(2000, 50)},
+		{"tall PNG", encoded(t, png.Encode, blank(90, 9000)), "png", image.Pt(90, 1600)},
+		{"thin PNG", encoded(t, png.Encode, blank(9000, 1)), "png", image.Pt(1600, 1)},
+		{"wide JPEG", encoded(t, asJPEG, blank(4000, 100)), "jpeg", image.Pt(1600, 100)},
+		{"wide GIF", encoded(t, asGIF, blank(4000, 100)), "png", image.Pt(1600, 100)},
+		{"wide WebP", webP(4000, 100), "png", image.Pt(1600, 100)},
+		{"16:9 screen", encoded(t, png.Encode, blank(2560, 1440)), "png", image.Pt(2000, 1125)},
 		{"too many bytes at full size", encoded(t, png.Encode, noise(1400)), "jpeg", image.Pt(1050, 1050)},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			fitted, original, err := Fit(t.Context(), budget.Unlimited, tt.data)
+			view, err := Fit(t.Context(), budget.Unlimited, tt.data, 1)
+			fitted, original := view.Image, view.Original
 			if err != nil || !Supports(original.MIMEType) {
 				t.Fatalf("Fit = %v, %v", original, err)
 			}
@@ -89,7 +93,7 @@ func TestScaleKeepsThinLinesOnWhite(t *testing.T) {
 	for y := range 64 {
 		src.Set(0, y, color.Black)
 	}
-	got := scale(src, image.Pt(8, 8)).(*image.RGBA)
+	got := scale(src, src.Rect, image.Pt(8, 8)).(*image.RGBA)
 	if line, rest := got.RGBAAt(0, 4), got.RGBAAt(4, 4); line.R < 215 || line.R > 230 || rest != (color.RGBA{255, 255, 255, 255}) {
 		t.Errorf("the line is %v and the rest %v, want an eighth of black, and white", line, rest)
 	}
@@ -111,8 +115,40 @@ func TestRefusals(t *testing.T) {
 		"pixel bomb":       {webP(16384, 16384), ErrTooLarge},
 		"costly to decode": {progressive, ErrTooLarge},
 	} {
-		if _, _, err := Fit(t.Context(), budget.Unlimited, tt.data); !errors.Is(err, tt.want) {
+		if _, err := Fit(t.Context(), budget.Unlimited, tt.data, 1); !errors.Is(err, tt.want) {
 			t.Errorf("%s: got %v, want %v", name, err, tt.want)
 		}
+	}
+}
+
+func TestPartsOverlapAndCoverTheImage(t *testing.T) {
+	for _, size := range []image.Point{{1280, 14469}, {14469, 1280}, {1, 2001}, {1111, 2001}, {2560, 9000}, {900, 3040}, {900, 3041}} {
+		var before image.Rectangle
+		for part, parts := 1, 2; part <= parts; part++ {
+			var area image.Rectangle
+			area, parts, _ = cut(size, part)
+			shared := area.Intersect(before).Size()
+			if parts < 2 || part == 1 && area.Min != (image.Point{}) || part == parts && area.Max != size ||
+				part > 1 && shared.X*shared.Y < 160*min(size.X, size.Y) {
+				t.Errorf("%v: part %d of %d is %v, after %v", size, part, parts, area, before)
+			}
+			before = area
+		}
+	}
+}
+
+func TestFitKeepsToItsBudget(t *testing.T) {
+	pool := budget.NewPool(budget.Limits{Memory: 1 << 20})
+	lease := pool.Lease(t.Context())
+	if _, err := Fit(t.Context(), lease, webP(9, 9), 1); err != nil || pool.Stats().Used != 0 {
+		t.Errorf("a small image: %v, and %d bytes are still held", err, pool.Stats().Used)
+	}
+	if _, err := Fit(t.Context(), lease, webP(900, 900), 1); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), "--max-memory") {
+		t.Errorf("a large image: %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Fit(ctx, lease, webP(9, 9), 1); !errors.Is(err, context.Canceled) {
+		t.Errorf("for a caller who has left: %v", err)
 	}
 }

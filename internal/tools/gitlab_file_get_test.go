@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -67,10 +68,59 @@ func (b *hugeBlob) ReadAt(p []byte, off int64) (int, error) {
 func TestRepositoryFileStopsAtTheCap(t *testing.T) {
 	w, blob := newWorld(t, nil), &hugeBlob{}
 	w.UpdateProject(projectID, func(p *fakegitlab.Project) { p.Files = fakegitlab.Files{"huge": blob} })
-	holds(t, w.text(repoFile, args{"project": 42, "path": "huge"}), `"size":100000,"truncated":true`)
+	holds(t, getPage[repositoryFile](w, repoFile, args{"project": 42, "path": "huge"}).Instruction, "inside line 1", "maxChars", `{"start_line": 2}`)
+	holds(t, w.text(repoFile, args{"project": 42, "path": "huge", "maxChars": 100_000}), `"size":100000,"truncated":true`)
 	if reached := blob.reached.Load(); reached > 64<<20 { // Sockets buffer some.
 		t.Errorf("GitLab sent %d bytes", reached)
 	}
+}
+
+type repositoryFile struct {
+	Content     string
+	Truncated   bool
+	Instruction string `json:"system_instruction"`
+}
+
+func TestRepositoryFileByLine(t *testing.T) {
+	w := newWorld(t, nil)
+	w.UpdateProject(projectID, func(p *fakegitlab.Project) {
+		p.Files = fakegitlab.Files{"a": bucket.Bytes(strings.Repeat("x", 9000) + "\ntwo\r\nthree\nfour")}
+	})
+	for _, tt := range []struct {
+		args args
+		want repositoryFile
+	}{
+		{args{"start_line": 2, "line_limit": 2}, repositoryFile{"two\r\nthree\n", true, `Truncated after line 3. Call again with {"start_line": 4}.`}},
+		{args{"start_line": 2, "maxChars": 7}, repositoryFile{"two\r\nth", true, `Truncated inside line 3. Call again with {"start_line": 3}.`}},
+		{args{"start_line": 3, "line_limit": 2}, repositoryFile{Content: "three\nfour"}},
+		{args{"start_line": 5}, repositoryFile{Instruction: "start_line is past the end: the file has 4 lines."}},
+	} {
+		equal(t, get[repositoryFile](w, repoFile, tt.args.with(args{"project": 42, "path": "a"})), tt.want)
+	}
+}
+
+func TestRepositoryFilePagesJoin(t *testing.T) {
+	var whole strings.Builder
+	for line := range 3000 {
+		fmt.Fprintf(&whole, "\x1b[1m\t\"%d\" é🙂\u2028\x1b[0m\n", line)
+	}
+	add := func(p *fakegitlab.Project) { p.Files = fakegitlab.Files{"a": bucket.Bytes(whole.String())} }
+	w := newWorld(t, nil)
+	w.UpdateProject(projectID, add)
+	var joined string
+	for line, more := 1, true; more; {
+		page := getPage[repositoryFile](w, repoFile, args{"project": 42, "path": "a", "start_line": line})
+		if joined, more = joined+page.Content, page.Truncated; more {
+			_, next, _ := strings.Cut(page.Instruction, "with ")
+			_, err := fmt.Sscanf(next, `{"start_line": %d}`, &line)
+			must(t, err)
+		}
+	}
+	equal(t, joined, whole.String())
+
+	w = newWorld(t, nil, func(s *setup) { s.tools.DefaultByteLimit = 1 << 20 })
+	w.UpdateProject(projectID, add)
+	equal(t, get[repositoryFile](w, repoFile, args{"project": 42, "path": "a"}), repositoryFile{Content: whole.String()})
 }
 
 func TestDryRun(t *testing.T) {
