@@ -27,6 +27,9 @@ type Limits struct {
 	Wait time.Duration
 }
 
+// DefaultLimits returns the documented defaults.
+func DefaultLimits() Limits { return Limits{Memory: 512 << 20, Wait: 10 * time.Second} }
+
 // A Pool is the memory and the processors of a process. It is safe for
 // concurrent use.
 //
@@ -103,6 +106,8 @@ func NewPool(limits Limits) *Pool {
 type Stats struct {
 	// Budget is the limit on Used, the bytes cached or reserved now.
 	Budget, Used int64
+	// Held is the part of Used that calls hold. The rest can be evicted.
+	Held int64
 	// These count look-ups of cached values since the Pool was made.
 	Hits, Misses, Evictions int64
 }
@@ -112,7 +117,8 @@ func (p *Pool) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	stats := p.counts
-	stats.Budget, stats.Used = p.resources[memory].capacity, p.resources[memory].held+p.idleBytes
+	stats.Budget, stats.Held = p.resources[memory].capacity, p.resources[memory].held
+	stats.Used = stats.Held + p.idleBytes
 	return stats
 }
 
@@ -214,4 +220,11 @@ func (p *Pool) await(ctx context.Context, kind resourceKind, c *call, n int64, g
 		return ErrTooLarge
 	}
 	return ErrOverloaded
+}
+
+// Contended reports whether any call is waiting for memory.
+func (p *Pool) Contended() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.resources[memory].waiters) > 0
 }

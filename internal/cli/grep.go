@@ -56,7 +56,7 @@ func (c *grepCommand) Run(ctx context.Context, s *session) error {
 	}
 	defer a.close()
 
-	query := client.SearchQuery{
+	query := &pb.SearchRequest{
 		Pattern: c.Pattern, Glob: src.glob(c.Glob),
 		Literal: c.FixedStrings, IgnoreCase: c.IgnoreCase, FirstMatchOnly: c.FilesWithMatches,
 	}
@@ -72,12 +72,12 @@ func (c *grepCommand) Run(ctx context.Context, s *session) error {
 
 	var (
 		matched bool
-		skipped []*pb.Skipped
+		summary *pb.SearchSummary
 	)
 	err = a.call(ctx, func() (err error) {
-		skipped, err = a.client.SearchAll(ctx, a.grant, query, func(matches []*pb.Match) error {
+		summary, err = a.client.SearchAll(ctx, a.grant, query, func(next *pb.SearchResponse) error {
 			a.redirectable = false
-			for _, match := range matches {
+			for _, match := range next.GetMatches() {
 				matched = true
 				printMatch(match)
 			}
@@ -88,7 +88,7 @@ func (c *grepCommand) Run(ctx context.Context, s *session) error {
 	if err := printer.finish(); err != nil {
 		return err
 	}
-	corrupt := reportSkipped(s.stderr, skipped)
+	corrupt := reportSkipped(s.stderr, summary.GetSkipped())
 	switch {
 	case err != nil:
 		return err

@@ -30,7 +30,7 @@ func TestGrep(t *testing.T) {
 		t.Errorf("no match: %+v", got)
 	}
 	run(t, "grep", "hit", zip, "b").ends(t, exitTrouble, "'**/b'")
-	run(t, "grep", "hit", zip, "d").ends(t, exitTrouble, "'d/**'")
+	run(t, "grep", "hit", zip, "d").prints(t, "d/b:2:hit h.t\n")
 	run(t, "grep", "(", zip).ends(t, exitTrouble, "pattern")
 }
 

@@ -109,28 +109,22 @@ func (t *textReader) write(w io.Writer, window *pb.ReadTextResponse, text string
 	return err
 }
 
-// read returns one window. It repeats a read that stops at one of the service's
-// limits for as long as each gets further.
+// read returns one window. It goes on past the service's limits.
 func (t *textReader) read(ctx context.Context, query client.TextQuery) (*pb.ReadTextResponse, error) {
 	query.Path = t.path
-	var reached int64
-	for {
-		var window *pb.ReadTextResponse
-		err := t.call(ctx, func() (err error) {
+	var window *pb.ReadTextResponse
+	err := client.Persist(func() error {
+		return t.call(ctx, func() (err error) {
 			window, err = t.client.ReadText(ctx, t.grant, query)
 			return err
 		})
-		if failure, ok := errors.AsType[*client.Error](err); ok && failure.GetReachedOffset() > reached {
-			reached = failure.GetReachedOffset()
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		if t.size != nil && window.TotalBytes != nil && *t.size != window.GetTotalBytes() {
-			return nil, errors.New("the archive was replaced while being read")
-		}
-		t.size = cmp.Or(t.size, window.TotalBytes)
-		return window, nil
+	})
+	if err != nil {
+		return nil, err
 	}
+	if t.size != nil && window.TotalBytes != nil && *t.size != window.GetTotalBytes() {
+		return nil, errors.New("the archive was replaced while being read")
+	}
+	t.size = cmp.Or(t.size, window.TotalBytes)
+	return window, nil
 }

@@ -29,9 +29,9 @@ func (e *Error) Unauthenticated() bool { return e.code == codes.Unauthenticated 
 
 // fromStatus converts an error from gRPC, and passes any other through.
 func fromStatus(ctx context.Context, err error) error {
-	st, isStatus := status.FromError(err)
+	st, fromGRPC := status.FromError(err)
 	switch {
-	case err == nil || !isStatus:
+	case err == nil || !fromGRPC:
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -48,4 +48,9 @@ func fromStatus(ctx context.Context, err error) error {
 		e.message = "artifact-proxy cannot be reached: " + e.message
 	}
 	return e
+}
+
+func isStatus(err error) bool {
+	_, is := status.FromError(err)
+	return is
 }

@@ -61,3 +61,17 @@ func retry(ctx context.Context, grant *authz.Grant, try attempt) error {
 		}
 	}
 }
+
+// Persist repeats call while it stops at one of the service's limits, for as long
+// as each gets further than the one before. It is for a caller with no time limit.
+func Persist(call func() error) error {
+	reached := map[string]int64{} // Opening an inner archive and reading in it each count from 0.
+	for {
+		err := call()
+		failure, ok := errors.AsType[*Error](err)
+		if !ok || failure.GetReachedOffset() <= reached[failure.GetPath()] {
+			return err
+		}
+		reached[failure.GetPath()] = failure.GetReachedOffset()
+	}
+}

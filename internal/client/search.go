@@ -2,81 +2,66 @@ package client
 
 import (
 	"context"
-	"errors"
+
+	"google.golang.org/protobuf/proto"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-// A SearchQuery holds the like-named fields of a SearchRequest.
-type SearchQuery struct {
-	Pattern, Glob                       string
-	Literal, IgnoreCase, FirstMatchOnly bool
-	ContextLines                        int32
-}
-
-// A Page bounds one [Client.SearchPage], which holds its matches in memory.
-type Page struct {
-	Cursor           string
-	Limit, PageBytes int32
-}
-
-// SearchPage returns one page of matches in grant's archive.
-func (c *Client) SearchPage(ctx context.Context, grant *authz.Grant, q SearchQuery, page Page) (result *pb.SearchResponse, err error) {
+// SearchPage returns one page of what req finds in grant's archive, as one message.
+// The grant supplies req's source and rules. The page is held in memory, so req
+// should bound it.
+func (c *Client) SearchPage(ctx context.Context, grant *authz.Grant, req *pb.SearchRequest) (page *pb.SearchResponse, err error) {
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (bool, error) {
-		result = nil
-		return false, c.search(ctx, q.request(source, rules, page), func(next *pb.SearchResponse) error {
-			next.Matches = append(result.GetMatches(), next.GetMatches()...)
-			result = next
+		page = nil
+		return false, c.search(ctx, req, source, rules, req.GetCursor(), func(next *pb.SearchResponse) error {
+			next.Matches, next.Counts = append(page.GetMatches(), next.GetMatches()...), append(page.GetCounts(), next.GetCounts()...)
+			page = next
 			return nil
 		})
 	})
-	return result, err
+	return page, err
 }
 
-// SearchAll hands every match in grant's archive to handle, in order, going on
-// past the service's limits and broken streams. It returns what was skipped;
-// a reason may stand more than once.
-func (c *Client) SearchAll(ctx context.Context, grant *authz.Grant, q SearchQuery, handle func([]*pb.Match) error) (skipped []*pb.Skipped, err error) {
+// SearchAll hands every message of a search to handle, in order, going on past the
+// service's limits and broken streams. It returns a summary of all that it covered,
+// also with an error.
+func (c *Client) SearchAll(
+	ctx context.Context, grant *authz.Grant, req *pb.SearchRequest, handle func(*pb.SearchResponse) error,
+) (all *pb.SearchSummary, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var page Page
-	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (progressed bool, _ error) {
-		for reached := int64(0); ; {
-			var summary *pb.SearchSummary
-			err := c.search(ctx, q.request(source, rules, page), func(next *pb.SearchResponse) error {
-				progressed = progressed || next.GetNextCursor() != page.Cursor
-				page.Cursor, summary = next.GetNextCursor(), next.GetSummary()
-				return handle(next.GetMatches())
-			})
-			skipped = append(skipped, summary.GetSkipped()...)
-			if summary.GetStop() == pb.Stop_STOP_COMPLETE {
-				return progressed, nil
-			}
-			// With a cold cache, even getting to the cursor can take several calls.
-			if failure, ok := errors.AsType[*Error](fromStatus(ctx, err)); ok && failure.GetReachedOffset() > reached {
-				reached = failure.GetReachedOffset()
-			} else if err != nil {
-				return progressed, err
-			}
+	all = &pb.SearchSummary{}
+	cursor, complete := req.GetCursor(), false
+	call := func(ctx context.Context, source *pb.Source, rules []string) (progressed bool, _ error) {
+		var summary *pb.SearchSummary
+		err := c.search(ctx, req, source, rules, cursor, func(next *pb.SearchResponse) error {
+			progressed = progressed || next.GetNextCursor() != cursor
+			cursor, summary = next.GetNextCursor(), next.GetSummary()
+			return handle(next)
+		})
+		if summary != nil {
+			addSummary(all, summary)
 		}
-	})
-	return skipped, err
+		if complete = summary.GetStop() == pb.Stop_STOP_COMPLETE; complete && ctx.Err() == nil && isStatus(err) {
+			return progressed, nil // The stream broke after all had come.
+		}
+		return progressed, err
+	}
+	for !complete && err == nil {
+		// With a cold cache, even getting to the cursor can take several calls.
+		err = Persist(func() error { return retry(ctx, grant, call) })
+	}
+	return all, err
 }
 
-func (c *Client) search(ctx context.Context, req *pb.SearchRequest, handle func(*pb.SearchResponse) error) error {
+func (c *Client) search(ctx context.Context, req *pb.SearchRequest, source *pb.Source, rules []string, cursor string, handle func(*pb.SearchResponse) error) error {
+	req = proto.CloneOf(req)
+	req.Source, req.ExclusionRules, req.Cursor = source, rules, cursor
 	stream, err := c.rpc.Search(ctx, req)
 	if err != nil {
 		return err
 	}
 	return receive(stream, handle)
-}
-
-func (q SearchQuery) request(source *pb.Source, rules []string, page Page) *pb.SearchRequest {
-	return &pb.SearchRequest{
-		Source: source, ExclusionRules: rules,
-		Pattern: q.Pattern, Glob: q.Glob, Literal: q.Literal, IgnoreCase: q.IgnoreCase,
-		FirstMatchOnly: q.FirstMatchOnly, ContextLines: q.ContextLines,
-		Cursor: page.Cursor, Limit: page.Limit, PageBytes: page.PageBytes,
-	}
 }

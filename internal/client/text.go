@@ -10,8 +10,11 @@ import (
 // A TextQuery selects a window: by TailLines if that is set, else by StartLine
 // if that is, else by ByteOffset.
 type TextQuery struct {
-	Path      string
-	ByteLimit int32
+	Path string
+	// These are the like-named fields of a ReadTextRequest.
+	ByteLimit, JSONLimit int32
+	Encoding             string
+	Plain                bool
 
 	ByteOffset           int64
 	StartLine, LineLimit int64
@@ -22,7 +25,10 @@ type TextQuery struct {
 // ReadText returns a window of a text file in grant's archive.
 func (c *Client) ReadText(ctx context.Context, grant *authz.Grant, q TextQuery) (text *pb.ReadTextResponse, err error) {
 	err = retry(ctx, grant, func(ctx context.Context, source *pb.Source, rules []string) (_ bool, err error) {
-		req := &pb.ReadTextRequest{Source: source, ExclusionRules: rules, Path: q.Path, ByteLimit: q.ByteLimit}
+		req := &pb.ReadTextRequest{
+			Source: source, ExclusionRules: rules, Path: q.Path,
+			ByteLimit: q.ByteLimit, JsonLimit: q.JSONLimit, Encoding: q.Encoding, Plain: q.Plain,
+		}
 		switch {
 		case q.TailLines != 0:
 			req.Window = &pb.ReadTextRequest_Tail{Tail: &pb.Tail{Lines: q.TailLines, Before: q.TailBefore}}

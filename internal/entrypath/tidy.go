@@ -56,9 +56,6 @@ func (c Convention) IsTidy(name []byte) bool {
 // Tidy is [DOS.Tidy], which makes two paths that callers typed comparable.
 func Tidy(name string) string { return DOS.Tidy(name) }
 
-// IsTidy is [DOS.IsTidy].
-func IsTidy(name []byte) bool { return DOS.IsTidy(name) }
-
 // join does the part of Tidy that concerns separators.
 func (c Convention) join(name string) string {
 	var b strings.Builder

@@ -3,6 +3,7 @@ package rangezip
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -13,6 +14,9 @@ import (
 	"strings"
 	"testing"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
 
@@ -30,16 +34,17 @@ func agreeWithStandardLibrary(t *testing.T, data []byte) {
 	for _, want := range reference.File {
 		i, ok := a.Lookup(want.Name)
 		e := a.Entry(i)
-		if !ok || e.Size != int64(want.UncompressedSize64) || e.CRC32 != want.CRC32 || (e.Type == TypeFile) != want.Mode().IsRegular() {
+		if !ok || e.Size != int64(want.UncompressedSize64) || e.CRC32 != want.CRC32 ||
+			e.Modified() != want.Modified.Unix() && !e.Has(catalog.DOSTime) || e.Mode.Perm() != 0 && e.Mode.Perm() != want.Mode().Perm() || (e.Mode.Type() == catalog.TypeFile) != want.Mode().IsRegular() {
 			t.Fatalf("%q is %+v", want.Name, e)
 		}
-		if e.Type != TypeFile {
+		if e.Mode.Type() != catalog.TypeFile {
 			continue
 		}
 		r, _ := want.Open()
 		wantContent, _ := io.ReadAll(r)
 		got, err := a.content(t.Context(), i)
-		if requests, _ := a.source.take(); err != nil || !bytes.Equal(got, wantContent) || requests != 1 {
+		if requests, _ := a.source.take(); err != nil || !bytes.Equal(got, wantContent) || requests > 1 {
 			t.Fatalf("%q: %d bytes in %d requests, %v; want %d bytes in one", want.Name, len(got), requests, err, len(wantContent))
 		}
 	}
@@ -181,14 +186,14 @@ func TestNames(t *testing.T) {
 	var listed []string
 	for _, i := range a.Sorted() {
 		e := a.Entry(int(i))
-		if listed = append(listed, e.Name); (e.Unreadable() != "") != (e.Name == "../up" || e.Name == "line\nfeed") {
-			t.Errorf("%q: unreadable %q", e.Name, e.Unreadable())
+		if listed = append(listed, e.Name); e.Has(catalog.HidesOthers) != (e.Name == "a" || e.Name == "dup") {
+			t.Errorf("%q has the flags %b", e.Name, e.Flags)
 		}
 	}
-	if want := []string{" pad ", "../up", "a", "abs", `caf\xE9`, "dir/", "dup", "line\nfeed", "w/x"}; !slices.Equal(listed, want) {
+	if want := []string{" pad ", "../up", "a", "abs", `caf\xE9`, "dir/", "dup", "line\nfeed", `w\x`}; !slices.Equal(listed, want) {
 		t.Errorf("listed %q, want %q", listed, want)
 	}
-	for path, want := range map[string]string{"a": "2", "./a": "2", " a ": "2", "w/x": "3", `w\x`: "3", "dup": "4", `caf\xE9`: "6", " pad ": "7", "/abs": "10"} {
+	for path, want := range map[string]string{"a": "2", "./a": "2", " a ": "2", `w\x`: "3", "dup": "4", `caf\xE9`: "6", " pad ": "7", "/abs": "10"} {
 		i, _ := a.Lookup(path)
 		if got, err := a.content(t.Context(), i); string(got) != want {
 			t.Errorf("%q reads entry %q, %v; want %s", path, got, err, want)
@@ -196,14 +201,39 @@ func TestNames(t *testing.T) {
 	}
 }
 
-func TestUnicodePathField(t *testing.T) {
-	var buf bytes.Buffer
-	w := zip.NewWriter(&buf)
-	extra := append(le.AppendUint32([]byte{0x75, 0x70, 10, 0, 1}, crc32.ChecksumIEEE([]byte("caf\x82"))), "café"...)
-	_, _ = w.CreateHeader(&zip.FileHeader{Name: "caf\x82", NonUTF8: true, Extra: extra})
-	_ = w.Close()
-	if got := mustRead(t, buf.Bytes()).Name(0); got != "café" {
-		t.Errorf("name %q", got)
+func TestLegacyNames(t *testing.T) {
+	const unix, windows = hostUnix << 8, hostFAT << 8
+	unicodePath := append(le.AppendUint32([]byte{0x75, 0x70, 9, 0, 1}, crc32.ChecksumIEEE([]byte("\xe0\xe1"))), "аб"...)
+	for want, header := range map[string]zip.FileHeader{
+		"Prüfung.log":      {Name: "Pr\x81fung.log"},
+		"аб":               {Name: "\xe0\xe1", Extra: unicodePath},
+		"αΓ":               {Name: "\xe0\xe2", Extra: unicodePath}, // The field is of another name.
+		"unflagged é":      {Name: "unflagged é"},
+		`flagged\xE9`:      {Name: "flagged\xe9", Flags: flagUTF8, CreatorVersion: unix},
+		"dir/a.log":        {Name: `dir\a.log`, CreatorVersion: windows},
+		`unit\x2dname.log`: {Name: `unit\x2dname.log`, CreatorVersion: unix},
+	} {
+		var buf bytes.Buffer
+		w := zip.NewWriter(&buf)
+		_, _ = w.CreateRaw(&header)
+		_ = w.Close()
+		if got := mustRead(t, buf.Bytes()).Name(0); got != want {
+			t.Errorf("%q is shown as %q, want %q", header.Name, got, want)
+		}
+	}
+}
+
+func TestLookupIgnoresNormalisationUnlessANameIsExact(t *testing.T) {
+	const composed, decomposed = "Pr\u00fcfung", "Pru\u0308fung"
+	a := mustRead(t, fixture.Zip(
+		fixture.File{Name: "only/" + decomposed}, fixture.File{Name: "both/" + decomposed}, fixture.File{Name: "both/" + composed},
+		fixture.File{Name: "9.41\u202fAM.png"}, fixture.File{Name: "file"}))
+	for path, want := range map[string]int{
+		"only/" + composed: 0, "both/" + decomposed: 1, "both/" + composed: 2, "9.41 AM.png": 3, "\ufb01le": 4,
+	} {
+		if got, ok := a.Lookup(path); !ok || got != want {
+			t.Errorf("%+q means entry %d, %v; want %d", path, got, ok, want)
+		}
 	}
 }
 
@@ -215,22 +245,22 @@ func TestForgedArchives(t *testing.T) {
 		want  error
 		cause string
 	}{
-		"no end":          {func(d []byte) { clear(end(d)) }, ErrCorrupt, "not a zip"},
-		"split":           {func(d []byte) { end(d)[4] = 1 }, ErrUnsupported, "split"},
-		"count too high":  {func(d []byte) { end(d)[11] = 0xF0 }, ErrCorrupt, "do not fit"},
-		"count too low":   {func(d []byte) { end(d)[10] = 1 }, ErrCorrupt, "declares 1"},
-		"directory size":  {func(d []byte) { end(d)[15] = 0x7F }, ErrCorrupt, "does not fit"},
-		"name length":     {func(d []byte) { central(d, 1)[29] = 0xF0 }, ErrCorrupt, "runs past"},
-		"CRC":             {func(d []byte) { central(d, 0)[16]++ }, ErrCorrupt, "CRC"},
-		"stored sizes":    {func(d []byte) { central(d, 0)[24]++ }, ErrCorrupt, "declares"},
-		"into neighbour":  {func(d []byte) { central(d, 0)[20], central(d, 0)[24] = 120, 120 }, ErrCorrupt, "overlap"},
-		"header grows":    {func(d []byte) { d[28] += 90 }, ErrCorrupt, "overlap"},
-		"offset outside":  {func(d []byte) { central(d, 0)[45] = 0x7F }, ErrCorrupt, "overlap"},
-		"offset in data":  {func(d []byte) { central(d, 0)[42] = 1 }, ErrCorrupt, "no header"},
-		"encrypted":       {func(d []byte) { central(d, 0)[8] |= 1 }, ErrUnsupported, "encrypted"},
-		"deflate64":       {func(d []byte) { central(d, 0)[10] = 9 }, ErrUnsupported, "deflate64"},
-		"not deflate":     {func(d []byte) { central(d, 0)[10] = 8 }, ErrCorrupt, "compressed data"},
-		"not zstd either": {func(d []byte) { central(d, 0)[10] = 93 }, ErrCorrupt, "compressed data"},
+		"no end":          {func(d []byte) { clear(end(d)) }, fault.ErrCorrupt, "not a zip"},
+		"split":           {func(d []byte) { end(d)[4] = 1 }, fault.ErrUnsupported, "split"},
+		"count too high":  {func(d []byte) { end(d)[11] = 0xF0 }, fault.ErrCorrupt, "do not fit"},
+		"count too low":   {func(d []byte) { end(d)[10] = 1 }, fault.ErrCorrupt, "declares 1"},
+		"directory size":  {func(d []byte) { end(d)[15] = 0x7F }, fault.ErrCorrupt, "does not fit"},
+		"name length":     {func(d []byte) { central(d, 1)[29] = 0xF0 }, fault.ErrCorrupt, "runs past"},
+		"CRC":             {func(d []byte) { central(d, 0)[16]++ }, fault.ErrCorrupt, "CRC"},
+		"stored sizes":    {func(d []byte) { central(d, 0)[24]++ }, fault.ErrCorrupt, "declares"},
+		"into neighbour":  {func(d []byte) { central(d, 0)[20], central(d, 0)[24] = 120, 120 }, fault.ErrCorrupt, "overlap"},
+		"header grows":    {func(d []byte) { d[28] += 90 }, fault.ErrCorrupt, "overlap"},
+		"offset outside":  {func(d []byte) { central(d, 0)[45] = 0x7F }, fault.ErrCorrupt, "overlap"},
+		"offset in data":  {func(d []byte) { central(d, 0)[42] = 1 }, fault.ErrCorrupt, "no header"},
+		"encrypted":       {func(d []byte) { central(d, 0)[8] |= 1 }, fault.ErrUnsupported, "encrypted: true"},
+		"deflate64":       {func(d []byte) { central(d, 0)[10] = 9 }, fault.ErrUnsupported, "deflate64"},
+		"not deflate":     {func(d []byte) { central(d, 0)[10] = 8 }, fault.ErrCorrupt, "compressed data"},
+		"not zstd either": {func(d []byte) { central(d, 0)[10] = 93 }, fault.ErrCorrupt, "compressed data"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := fixture.Zip(fixture.File{Name: "a", Data: []byte("own bytes"), Method: fixture.Store}, fixture.File{Name: "b", Data: []byte(secret), Method: fixture.Store})
@@ -255,7 +285,7 @@ func TestEntriesThatShareData(t *testing.T) {
 	data := fixture.Zip(fixture.File{Name: "a", Data: []byte("x")}, fixture.File{Name: "b", Data: []byte("x")})
 	clear(central(data, 1)[42:46])
 	a := mustRead(t, data)
-	for name, want := range map[string]error{"a": nil, "b": ErrCorrupt} {
+	for name, want := range map[string]error{"a": nil, "b": fault.ErrCorrupt} {
 		i, _ := a.Lookup(name)
 		if _, err := a.content(t.Context(), i); !errors.Is(err, want) {
 			t.Errorf("%s: %v, want %v", name, err, want)
@@ -263,11 +293,18 @@ func TestEntriesThatShareData(t *testing.T) {
 	}
 }
 
+// A noRoom is a weight that cannot grow.
+type noRoom struct{ budget.Weight }
+
+func (noRoom) Grow(context.Context, int64) error { return budget.ErrTooLarge }
+
 func TestLimitsRefuseBeforeAllocating(t *testing.T) {
 	data := fixture.NewMany(1, 100).Zip()
-	for want, limits := range map[error]Limits{ErrTooManyEntries: {99, 1 << 20}, ErrDirectoryTooLarge: {100, 1000}} {
-		_, err := ReadDirectory(t.Context(), &countingSource{data: data}, int64(len(data)), limits, func(int64) error { return errors.New("reserved") })
-		if !errors.Is(err, want) {
+	for want, limits := range map[string]catalog.Limits{
+		"--max-entries": {Entries: 99, DirectoryBytes: 1 << 20}, "--max-directory-bytes": {Entries: 100, DirectoryBytes: 1000},
+	} {
+		_, err := ReadDirectory(t.Context(), &countingSource{data: data}, int64(len(data)), limits, noRoom{})
+		if limit, ok := errors.AsType[*fault.LimitError](err); !ok || limit.Flag != want {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}
@@ -282,13 +319,13 @@ func FuzzArchive(f *testing.F) {
 	f.Add([]byte(end64Signature + strings.Repeat("\x00", end64Len-4) + locatorSignature + strings.Repeat("\x00", locatorLen-4) + endSignature + strings.Repeat("\x00", endLen-4)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		check := func(err error) bool {
-			if err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, ErrUnsupported) {
+			if err != nil && !errors.Is(err, fault.ErrCorrupt) && !errors.Is(err, fault.ErrUnsupported) {
 				t.Fatalf("an error of no known kind: %v", err)
 			}
 			return err == nil
 		}
 		a, err := readArchive(t.Context(), data)
-		if errors.Is(err, ErrTooManyEntries) || !check(err) {
+		if _, overLimit := errors.AsType[*fault.LimitError](err); overLimit || !check(err) {
 			return
 		}
 		for _, n := range a.Sorted() {
@@ -299,10 +336,6 @@ func FuzzArchive(f *testing.F) {
 			content, err := a.content(t.Context(), int(n))
 			if check(err) && (int64(len(content)) != e.Size || crc32.ChecksumIEEE(content) != e.CRC32) && len(content) < 1<<26 {
 				t.Fatalf("%q reads as bytes that it does not declare", e.Name)
-			}
-			if IsGzip(content) && e.Type == TypeFile {
-				_, err := window(t.Context(), a.open(t, e.Name, newIndex(), newCall()).Gunzip(newIndex()), 0, 1<<20)
-				check(err)
 			}
 		}
 	})

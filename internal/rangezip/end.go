@@ -3,27 +3,12 @@ package rangezip
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"math"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/byterange"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 )
-
-// The signatures and fixed lengths of the format's records.
-const (
-	localSignature   = "PK\x03\x04"
-	centralSignature = "PK\x01\x02"
-	endSignature     = "PK\x05\x06"
-	end64Signature   = "PK\x06\x06"
-	locatorSignature = "PK\x06\x07"
-
-	localLen   = 30
-	centralLen = 46
-	endLen     = 22
-	end64Len   = 56
-	locatorLen = 20
-)
-
-var le = binary.LittleEndian
 
 // A directoryEnd is what the records at an archive's end say of its directory.
 type directoryEnd struct {
@@ -35,42 +20,57 @@ type directoryEnd struct {
 	prepended int64
 }
 
-func readEnd(ctx context.Context, src Source, size int64) (directoryEnd, error) {
+// An endRecord is the fields that the end record shares with its zip64 form.
+type endRecord struct{ disk, entries, size, offset uint64 }
+
+func parseEnd(f fields) (r endRecord) {
+	f.skip(len(endSignature))
+	r.disk = uint64(f.uint16())
+	f.skip(2 + 2) // The directory's disk, and the entries on this one.
+	r.entries, r.size, r.offset = uint64(f.uint16()), uint64(f.uint32()), uint64(f.uint32())
+	return r
+}
+
+func parseEnd64(f fields) (r endRecord) {
+	f.skip(len(end64Signature) + 8 + 2 + 2) // The record's size, and two versions.
+	r.disk = uint64(f.uint32())
+	f.skip(4 + 8) // The directory's disk, and the entries on this one.
+	r.entries, r.size, r.offset = f.uint64(), f.uint64(), f.uint64()
+	return r
+}
+
+func readEnd(ctx context.Context, src byterange.Reader, size int64) (directoryEnd, error) {
 	const longestEnd = end64Len + locatorLen + endLen + math.MaxUint16
 	if size < endLen {
-		return directoryEnd{}, corruptArchive("%d bytes are too few for a zip file", size)
+		return directoryEnd{}, fault.CorruptArchive("%d bytes are too few for a zip file", size)
 	}
 	base := max(0, size-longestEnd)
 	tail := make([]byte, size-base)
-	if err := Fill(ctx, src, tail, base); err != nil {
+	if err := byterange.Fill(ctx, src, tail, base); err != nil {
 		return directoryEnd{}, err
 	}
 	at := findEnd(tail)
 	if at < 0 {
-		return directoryEnd{}, corruptArchive("it has no end-of-directory record, so it is not a zip file or is cut short")
+		return directoryEnd{}, fault.CorruptArchive("it has no end-of-directory record, so it is not a zip file or is cut short")
 	}
-	record := tail[at:]
-	disk := uint32(le.Uint16(record[4:]))
-	entries, length, offset := uint64(le.Uint16(record[10:])), uint64(le.Uint32(record[12:])), uint64(le.Uint32(record[16:]))
+	r := parseEnd(tail[at:])
 	if at >= locatorLen && bytes.HasPrefix(tail[at-locatorLen:], []byte(locatorSignature)) {
 		// The record is found by its place, as the locator's offset ignores prepended bytes.
 		if at64 := bytes.LastIndex(tail[:max(0, at-locatorLen-end64Len+len(end64Signature))], []byte(end64Signature)); at64 >= 0 {
-			at, record = at64, tail[at64:]
-			disk = le.Uint32(record[16:])
-			entries, length, offset = le.Uint64(record[32:]), le.Uint64(record[40:]), le.Uint64(record[48:])
+			at, r = at64, parseEnd64(tail[at64:])
 		}
 	}
 	directoryEndsAt := uint64(base) + uint64(at)
 	switch {
-	case disk != 0:
-		return directoryEnd{}, fmt.Errorf("%w archive: it is one part of a split zip", ErrUnsupported)
-	case length > directoryEndsAt || offset > directoryEndsAt-length:
-		return directoryEnd{}, corruptArchive("a central directory of %d bytes at offset %d does not fit in it", length, offset)
-	case entries > length/centralLen:
-		return directoryEnd{}, corruptArchive("%d entries do not fit in a central directory of %d bytes", entries, length)
+	case r.disk != 0:
+		return directoryEnd{}, fmt.Errorf("%w archive: it is one part of a split zip", fault.ErrUnsupported)
+	case r.size > directoryEndsAt || r.offset > directoryEndsAt-r.size:
+		return directoryEnd{}, fault.CorruptArchive("a central directory of %d bytes at offset %d does not fit in it", r.size, r.offset)
+	case r.entries > r.size/centralLen:
+		return directoryEnd{}, fault.CorruptArchive("%d entries do not fit in a central directory of %d bytes", r.entries, r.size)
 	}
-	start := directoryEndsAt - length
-	return directoryEnd{entries: int64(entries), start: int64(start), size: int64(length), prepended: int64(start - offset)}, nil
+	start := directoryEndsAt - r.size
+	return directoryEnd{entries: int64(r.entries), start: int64(start), size: int64(r.size), prepended: int64(start - r.offset)}, nil
 }
 
 // findEnd returns the index of the end record in tail, or -1. A comment can hold
@@ -82,7 +82,8 @@ func findEnd(tail []byte) int {
 		if tail[at] != endSignature[0] || string(tail[at:at+len(endSignature)]) != endSignature {
 			continue
 		}
-		switch end := at + endLen + int(le.Uint16(tail[at+20:])); {
+		commentLen := fields(tail[at+endLen-2:])
+		switch end := at + endLen + int(commentLen.uint16()); {
 		case end == len(tail):
 			return at
 		case end < len(tail) && padded < 0:

@@ -3,13 +3,21 @@ package rangezip
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"sync/atomic"
 	"testing"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/seekable"
 )
 
-var testLimits = Limits{Entries: 1 << 20, DirectoryBytes: 64 << 20}
+var le = binary.LittleEndian
+
+var testLimits = catalog.Limits{Entries: 1 << 20, DirectoryBytes: 64 << 20}
 
 // countingSource is an archive in memory that refuses ranges out of bounds.
 type countingSource struct {
@@ -30,13 +38,13 @@ func (s *countingSource) OpenRange(_ context.Context, off, n int64) (io.ReadClos
 func (s *countingSource) take() (requests, bytes int64) { return s.requests.Swap(0), s.bytes.Swap(0) }
 
 type testArchive struct {
-	*Directory
+	*catalog.Table
 	source *countingSource
 }
 
 func readArchive(ctx context.Context, data []byte) (testArchive, error) {
 	source := &countingSource{data: data}
-	dir, err := ReadDirectory(ctx, source, int64(len(data)), testLimits, func(int64) error { return nil })
+	dir, err := ReadDirectory(ctx, source, int64(len(data)), testLimits, budget.Weightless)
 	source.take()
 	return testArchive{dir, source}, err
 }
@@ -50,38 +58,23 @@ func mustRead(t *testing.T, data []byte) testArchive {
 	return a
 }
 
-func newIndex() *Index { return NewIndex(64<<20, func(int64) bool { return true }) }
-
-func newCall() *Call {
-	return &Call{Reserve: func(context.Context, int64) (func(), error) { return func() {}, nil }}
-}
-
-func (a testArchive) open(t *testing.T, name string, index *Index, call *Call) *File {
-	t.Helper()
-	i, ok := a.Lookup(name)
-	if !ok {
-		t.Fatalf("no entry %q", name)
-	}
-	f, err := Open(a.source, a.Entry(i), index, call)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return f
-}
-
+// content reads entry i, if it is stored or deflated.
 func (a testArchive) content(ctx context.Context, i int) ([]byte, error) {
-	f, err := Open(a.source, a.Entry(i), newIndex(), newCall())
+	e := a.Entry(i)
+	codec := map[catalog.Method]seekable.Codec{catalog.Store: seekable.Stored, catalog.Deflate: seekable.Deflate, catalog.Zstd: seekable.Zstd}[e.Method]
+	if codec == nil || e.Has(catalog.Encrypted) {
+		return nil, fault.UnsupportedEntry("%s, encrypted: %v", MethodName(e.Method), e.Has(catalog.Encrypted))
+	}
+	data, err := NewData(a.source, e, &LocalHeader{})
 	if err != nil {
 		return nil, err
 	}
-	if _, err := f.Head(ctx, 0); err != nil {
+	declared := seekable.Declaration{Size: e.Size, InputSize: e.CompressedSize, CRC32: e.CRC32, HasCRC: true}
+	content := seekable.New(data, codec, declared, seekable.NewMemo(0, budget.Weightless), &seekable.Allowance{Budget: budget.Unlimited})
+	if _, err := content.Head(ctx, 0); err != nil {
 		return nil, err
 	}
-	return window(ctx, f, 0, 1<<26)
-}
-
-func window(ctx context.Context, f *File, off, n int64) ([]byte, error) {
-	r, err := f.OpenRange(ctx, off, n)
+	r, err := content.OpenRange(ctx, 0, 1<<26)
 	if err != nil {
 		return nil, err
 	}

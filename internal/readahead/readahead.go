@@ -1,50 +1,40 @@
 // Package readahead turns a slow, seekable source into one fast stream, by
 // loading the parts ahead of the reader at the same time.
 //
-// Reading ahead is a luxury: it uses only the memory that a [Pool] has free,
-// and without any the parts are streamed one after another.
+// Reading ahead is a luxury: it uses only the memory that it can borrow, and
+// without any the parts are streamed one after another.
 package readahead
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math/bits"
-	"runtime/debug"
 	"sync"
 
-	"golang.org/x/sync/semaphore"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 )
 
-// A Pool bounds the buffers of all its readers together.
-type Pool struct {
-	free *semaphore.Weighted
-	idle [bits.UintSize]sync.Pool // By the log of the buffers' size.
-}
+// idleBuffers holds buffers by the log of their size.
+var idleBuffers [bits.UintSize]sync.Pool
 
-// NewPool returns a Pool that lends at most size bytes at once.
-func NewPool(size int64) *Pool {
-	return &Pool{free: semaphore.NewWeighted(size)}
-}
-
-func (p *Pool) tryGet(n int64) *[]byte {
+// borrowPart returns a part with a buffer of n bytes, or nil.
+func borrowPart(b budget.Budget, n int64) *part {
 	class := bits.Len64(uint64(n - 1))
-	if !p.free.TryAcquire(1 << class) {
+	release, ok := b.Borrow(1 << class)
+	if !ok {
 		return nil
 	}
-	buf, ok := p.idle[class].Get().(*[]byte)
+	buf, ok := idleBuffers[class].Get().(*[]byte)
 	if !ok {
 		buf = new(make([]byte, 1<<class))
 	}
 	*buf = (*buf)[:n]
-	return buf
-}
-
-func (p *Pool) put(buf *[]byte) {
-	size := cap(*buf)
-	p.idle[bits.Len(uint(size-1))].Put(buf)
-	p.free.Release(int64(size))
+	return &part{buf: buf, done: make(chan struct{}), release: func() {
+		idleBuffers[class].Put(buf)
+		release()
+	}}
 }
 
 // A Plan describes the bytes [Start, End) of a source.
@@ -60,15 +50,15 @@ type Plan struct {
 }
 
 // Open streams the bytes of plan. Close ends all its goroutines.
-func (p *Pool) Open(ctx context.Context, plan Plan) io.ReadCloser {
+func Open(ctx context.Context, b budget.Budget, plan Plan) io.ReadCloser {
 	ctx, cancel := context.WithCancel(ctx)
-	return &reader{ctx: ctx, cancel: cancel, pool: p, plan: plan, next: plan.Start}
+	return &reader{ctx: ctx, cancel: cancel, budget: b, plan: plan, next: plan.Start}
 }
 
 type reader struct {
 	ctx    context.Context
 	cancel context.CancelFunc
-	pool   *Pool
+	budget budget.Budget
 	plan   Plan
 	next   int64 // The first byte that no part covers yet.
 	err    error
@@ -82,10 +72,11 @@ type reader struct {
 }
 
 type part struct {
-	buf    *[]byte
-	done   chan struct{}
-	unread []byte
-	err    error // Follows unread.
+	buf     *[]byte
+	release func()
+	done    chan struct{}
+	unread  []byte
+	err     error // Follows unread.
 }
 
 func (r *reader) Read(p []byte) (n int, err error) {
@@ -122,7 +113,7 @@ func (r *reader) readLoaded(p []byte) (int, error) {
 	if part.unread = part.unread[n:]; len(part.unread) > 0 {
 		return n, nil
 	}
-	r.pool.put(part.buf)
+	part.release()
 	r.loaded = nil
 	return n, part.err
 }
@@ -155,11 +146,10 @@ func (r *reader) nextSize() int64 {
 func (r *reader) fillQueue() {
 	for len(r.queue) < r.plan.Ahead && r.next < r.plan.End {
 		n := r.nextSize()
-		buf := r.pool.tryGet(n)
-		if buf == nil {
+		part := borrowPart(r.budget, n)
+		if part == nil {
 			return
 		}
-		part := &part{buf: buf, done: make(chan struct{})}
 		go r.load(part, r.next)
 		r.queue = append(r.queue, part)
 		r.next += n
@@ -168,7 +158,7 @@ func (r *reader) fillQueue() {
 
 func (r *reader) load(part *part, off int64) {
 	defer close(part.done)
-	defer Recover(&part.err)
+	defer fault.Recover(&part.err)
 	stream, err := r.plan.Open(r.ctx, off, int64(len(*part.buf)))
 	if err != nil {
 		part.err = unexpected(err)
@@ -177,14 +167,6 @@ func (r *reader) load(part *part, off int64) {
 	defer stream.Close()
 	n, err := io.ReadFull(stream, *part.buf)
 	part.unread, part.err = (*part.buf)[:n], unexpected(err)
-}
-
-// Recover turns a panic into *err when deferred. It is for the goroutines of
-// a call, which have nothing above them to keep a panic to that call.
-func Recover(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-	}
 }
 
 // unexpected keeps a part that ends early from passing for the end of the plan.
@@ -205,7 +187,7 @@ func (r *reader) Close() error {
 	}
 	for _, part := range r.queue {
 		<-part.done
-		r.pool.put(part.buf)
+		part.release()
 	}
 	r.stream, r.loaded, r.queue, r.err = nil, nil, nil, io.ErrClosedPipe
 	return nil

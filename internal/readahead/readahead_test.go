@@ -8,10 +8,13 @@ import (
 	"math/rand/v2"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"testing/synctest"
 	"time"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 )
 
 // A source counts its streams. The tests run in synctest bubbles, which fail if
@@ -75,14 +78,14 @@ func after(wait time.Duration, data []byte) io.Reader {
 }
 
 // closeAndCheck closes r twice, and checks that all it held is given back.
-func closeAndCheck(t *testing.T, r io.ReadCloser, s *source, pool *Pool, poolSize int64) {
+func closeAndCheck(t *testing.T, r io.ReadCloser, s *source, pool *lender, poolSize int64) {
 	t.Helper()
 	r.Close()
 	r.Close()
 	if _, err := r.Read(make([]byte, 1)); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("Read after Close = %v", err)
 	}
-	if s.open != 0 || !pool.free.TryAcquire(poolSize) {
+	if s.open != 0 || pool.free.Load() != poolSize {
 		t.Errorf("%d streams are open, or a buffer was kept", s.open)
 	}
 }
@@ -95,9 +98,9 @@ func TestOrder(t *testing.T) {
 			s.part = func(_ context.Context, off int64, data []byte) (io.Reader, error) {
 				return iotest.DataErrReader(after(time.Duration(off*7919%101), data)), nil
 			}
-			pool, plan := NewPool(poolSize), s.plan(1+random.Int64N(500), random.IntN(8))
+			pool, plan := newLender(poolSize), s.plan(1+random.Int64N(500), random.IntN(8))
 			plan.Start = random.Int64N(plan.End + 1)
-			r := pool.Open(t.Context(), plan)
+			r := Open(t.Context(), pool, plan)
 			if err := iotest.TestReader(r, s.data[plan.Start:]); err != nil {
 				t.Fatal(err)
 			}
@@ -118,9 +121,9 @@ func TestPartsAtOnce(t *testing.T) {
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s, pool := newSource(2000), NewPool(tt.poolSize)
+				s, pool := newSource(2000), newLender(tt.poolSize)
 				s.part = func(_ context.Context, _ int64, data []byte) (io.Reader, error) { return after(time.Second, data), nil }
-				r := pool.Open(t.Context(), s.plan(100, tt.ahead))
+				r := Open(t.Context(), pool, s.plan(100, tt.ahead))
 				if got, err := io.ReadAll(r); err != nil || !bytes.Equal(got, s.data) {
 					t.Errorf("got %d bytes, %v", len(got), err)
 				}
@@ -135,12 +138,12 @@ func TestPartsAtOnce(t *testing.T) {
 
 func TestIdleReaderStarvesNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool, idle, busy := NewPool(256), newSource(2000), newSource(2000)
-		first := pool.Open(t.Context(), idle.plan(128, 8))
+		pool, idle, busy := newLender(256), newSource(2000), newSource(2000)
+		first := Open(t.Context(), pool, idle.plan(128, 8))
 		if _, err := first.Read(make([]byte, 1)); err != nil {
 			t.Fatal(err)
 		}
-		second := pool.Open(t.Context(), busy.plan(128, 8))
+		second := Open(t.Context(), pool, busy.plan(128, 8))
 		if got, err := io.ReadAll(second); err != nil || !bytes.Equal(got, busy.data) || busy.peak != 1 {
 			t.Errorf("got %d bytes from %d streams at once, %v", len(got), busy.peak, err)
 		}
@@ -164,14 +167,14 @@ func TestErrorComesAfterTheBytesBeforeIt(t *testing.T) {
 	} {
 		for _, poolSize := range []int64{0, 1 << 20} {
 			synctest.Test(t, func(t *testing.T) {
-				s, pool := newSource(1000), NewPool(poolSize)
+				s, pool := newSource(1000), newLender(poolSize)
 				s.part = func(_ context.Context, off int64, data []byte) (io.Reader, error) {
 					if off != 300 {
 						return after(time.Second, data), nil
 					}
 					return io.MultiReader(bytes.NewReader(data[:tt.good]), iotest.ErrReader(tt.read)), tt.open
 				}
-				r := pool.Open(t.Context(), s.plan(100, 4))
+				r := Open(t.Context(), pool, s.plan(100, 4))
 				got, err := io.ReadAll(r)
 				_, again := r.Read(make([]byte, 1))
 				if !bytes.Equal(got, s.data[:300+tt.good]) || !errors.Is(err, tt.want) || !errors.Is(again, tt.want) {
@@ -185,14 +188,14 @@ func TestErrorComesAfterTheBytesBeforeIt(t *testing.T) {
 
 func TestPanicAheadBecomesAnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, pool := newSource(1000), NewPool(1024)
+		s, pool := newSource(1000), newLender(1024)
 		s.part = func(_ context.Context, off int64, data []byte) (io.Reader, error) {
 			if off == 100 {
 				return readerFunc(func([]byte) (int, error) { panic("broken") }), nil
 			}
 			return bytes.NewReader(data), nil
 		}
-		r := pool.Open(t.Context(), s.plan(100, 4))
+		r := Open(t.Context(), pool, s.plan(100, 4))
 		if got, err := io.ReadAll(r); len(got) != 100 || err == nil || !strings.Contains(err.Error(), "panic: broken") {
 			t.Errorf("got %d bytes, %v", len(got), err)
 		}
@@ -212,7 +215,7 @@ func TestStalledParts(t *testing.T) {
 		{"deadline", 1000, context.DeadlineExceeded},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s, pool := newSource(1000), NewPool(1024)
+			s, pool := newSource(1000), newLender(1024)
 			s.part = func(ctx context.Context, off int64, data []byte) (io.Reader, error) {
 				if off < 200 {
 					return bytes.NewReader(data), nil
@@ -224,7 +227,7 @@ func TestStalledParts(t *testing.T) {
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 			defer cancel()
-			r := pool.Open(ctx, s.plan(100, 4))
+			r := Open(ctx, pool, s.plan(100, 4))
 			_, err := io.CopyN(io.Discard, r, tt.read)
 			closeAndCheck(t, r, s, pool, 1024)
 			if !errors.Is(err, tt.want) || !errors.Is(ctx.Err(), tt.want) {
@@ -232,4 +235,25 @@ func TestStalledParts(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A lender is a budget that lends exactly so much.
+type lender struct {
+	budget.Budget
+	free atomic.Int64
+}
+
+func newLender(size int64) *lender {
+	l := &lender{}
+	l.free.Store(size)
+	return l
+}
+
+func (l *lender) Borrow(n int64) (release func(), ok bool) {
+	release = func() { l.free.Add(n) }
+	if l.free.Add(-n) < 0 {
+		release()
+		return nil, false
+	}
+	return release, true
 }

@@ -3,14 +3,23 @@ package service
 import (
 	"context"
 	"errors"
-	"sync"
+	"fmt"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/cache"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/archive"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/exclude"
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
+
+// CallerHeader is the metadata key with which a client names the user of a call.
+const CallerHeader = "x-caller"
+
+var errCallTime = errors.New("call time limit reached")
 
 // A request is what all RPCs ask for.
 type request interface {
@@ -18,84 +27,104 @@ type request interface {
 	GetExclusionRules() []string
 }
 
-// A call is the state of one RPC: its caller's source and rules, and the memory
-// that it holds.
-type call struct {
-	*Service
-	source *pb.Source
-	rules  *exclude.Rules
-	lease  *cache.Lease
-	// maxInflate is 0 for a call that streams a file of any size.
-	maxInflate int64
-	// sent is set once the caller has had part of an answer.
-	sent bool
+// An extent says whether the limits on time and inflating apply to an RPC.
+type extent bool
 
-	archiveKey string
-	// unshared is set if nothing proves that the source is the same on the next
-	// call, so that what this one caches is of no use to any other.
-	unshared bool
-	mu       sync.Mutex
-	cleanups []func()
+const (
+	bounded extent = true
+	// An unbounded RPC runs in constant memory, and no faster than its caller reads.
+	unbounded extent = false
+)
+
+// An rpc is the state of one call of a handler.
+type rpc struct {
+	// ctx is the caller's, and bounded by [Limits.CallTime] if that applies.
+	ctx    context.Context
+	cancel context.CancelFunc
+	limits Limits
+	config archive.Config
+	// answered is the archive of which the caller has had a part, if any.
+	answered string
 }
 
-// serve runs work for req. If the object was replaced under it, and the caller
-// has seen nothing of the old one, it starts again on the new.
-func (s *Service) serve(req request, maxInflate int64, work func(*call) error) error {
-	if req.GetSource().GetUrl() == "" {
-		return invalid("source.url is required")
+// start begins an RPC, which must be ended.
+func (s *Service) start(ctx context.Context, req request, e extent) (*rpc, error) {
+	src := req.GetSource()
+	if src.GetUrl() == "" {
+		return nil, invalid("source.url is required")
 	}
 	rules, err := exclude.Compile(req.GetExclusionRules())
 	if err != nil {
-		return invalid("exclusion_rules: %v", err)
+		return nil, invalid("exclusion_rules: %v", err)
 	}
+	r := &rpc{ctx: ctx, cancel: func() {}, limits: s.limits, config: archive.Config{
+		Store: s.store, Version: src.GetVersion(), Rules: rules, RuleTexts: req.GetExclusionRules(),
+		Address: store.Address{
+			URL: src.GetUrl(), Size: src.GetSize(), Metered: src.GetMetered(), ForwardedFor: src.GetForwardedFor(),
+			Credential: store.Credential{Header: src.GetCredential().GetHeader(), Value: src.GetCredential().GetValue()},
+		},
+		Limits: archive.Limits{
+			Limits:      catalog.Limits{Entries: s.limits.Entries, DirectoryBytes: s.limits.DirectoryBytes},
+			Checkpoints: s.limits.Checkpoints, InnerDepth: s.limits.InnerDepth,
+		},
+		Pool: s.pool, Lease: s.pool.Lease(budget.WithCaller(ctx, callerOf(ctx))),
+	}}
+	if e == bounded {
+		r.config.Limits.Inflate = s.limits.Inflate
+		r.ctx, r.cancel = context.WithTimeoutCause(ctx, s.limits.CallTime, errCallTime)
+	}
+	return r, nil
+}
+
+func (r *rpc) end() {
+	r.cancel()
+	r.config.Lease.Release()
+}
+
+// callerOf returns whose share a call draws on: the user that its client names, or
+// else its connection.
+func callerOf(ctx context.Context) string {
+	if names := metadata.ValueFromIncomingContext(ctx, CallerHeader); len(names) > 0 {
+		return names[0]
+	}
+	from, ok := peer.FromContext(ctx)
+	if !ok {
+		return ""
+	}
+	// The peers of a Unix socket all have the same name, but each its own value.
+	return fmt.Sprintf("connection %p", from.Addr)
+}
+
+// read runs work with a reader of the archive. If the object was replaced under
+// it, and the caller has seen nothing of the old one, it starts again on the new.
+func (r *rpc) read(work func(*archive.Reader) error) error {
 	for again := true; ; again = false {
-		c := &call{Service: s, source: req.GetSource(), rules: rules, lease: s.cache.NewLease(), maxInflate: maxInflate}
-		if err := c.run(work); !errors.Is(err, store.ErrChanged) {
-			return err
-		} else if s.cache.Forget(c.archiveKey); c.sent || !again {
+		if err := r.readOnce(work); !errors.Is(err, store.ErrChanged) || r.answered != "" || !again {
 			return err
 		}
 	}
 }
 
-func (c *call) run(work func(*call) error) error {
-	defer c.lease.Release()
-	defer func() {
-		for _, cleanup := range c.cleanups {
-			cleanup()
-		}
-	}()
-	return work(c)
-}
-
-// atEnd has cleanup run when the call ends, before its lease is released.
-func (c *call) atEnd(cleanup func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.cleanups = append(c.cleanups, cleanup)
-}
-
-// load is [cache.Load] for a value derived from c's source.
-func load[V any](ctx context.Context, c *call, lease *cache.Lease, key string, build func(cache.Account) (V, error)) (V, error) {
-	if c.unshared {
-		c.atEnd(func() { c.cache.Forget(key) })
+func (r *rpc) readOnce(work func(*archive.Reader) error) error {
+	reader := archive.NewReader(r.config)
+	defer reader.Close()
+	err := work(reader)
+	if errors.Is(err, store.ErrChanged) {
+		reader.Forget()
 	}
-	return cache.Load(ctx, lease, key, build)
+	return r.explainLimit(err, reader.Reached())
 }
 
-// newBudget returns what one run of reads may spend.
-func (c *call) newBudget() *rangezip.Call {
-	budget := &rangezip.Call{MaxInflate: c.maxInflate, Reserve: c.reserve}
-	if !c.source.GetMetered() {
-		budget.ReadAhead = c.readAhead
+// serve runs an RPC that has one response.
+func serve[R any](ctx context.Context, s *Service, req request, work func(context.Context, *archive.Reader) (R, error)) (response R, _ error) {
+	r, err := s.start(ctx, req, bounded)
+	if err != nil {
+		return response, err
 	}
-	return budget
-}
-
-// reserve takes memory for less than the whole call.
-func (c *call) reserve(ctx context.Context, n int64) (release func(), err error) {
-	if err := c.lease.Reserve(ctx, n); err != nil {
-		return nil, err
-	}
-	return func() { c.lease.Unreserve(n) }, nil
+	defer r.end()
+	err = r.read(func(reader *archive.Reader) (err error) {
+		response, err = work(r.ctx, reader)
+		return err
+	})
+	return response, err
 }

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net"
@@ -54,16 +53,8 @@ func newRig(t *testing.T, adjust ...func(*Config)) *rig {
 	t.Cleanup(func() {
 		_ = conn.Close()
 		server.Stop()
-		// All that is left must be evictable.
-		lease := svc.cache.NewLease()
-		defer lease.Release()
-		done, cancel := context.WithCancel(context.Background())
-		cancel()
-		for left := svc.cache.Stats().Budget; left > 0; left -= 1 << 20 {
-			if err := lease.Reserve(done, min(left, 1<<20)); err != nil {
-				t.Errorf("up to %d bytes of the budget are still held", left)
-				break
-			}
+		if held := svc.pool.Stats().Held; held != 0 {
+			t.Errorf("%d bytes of the pool are still held", held)
 		}
 	})
 	return &rig{T: t, ArchiveServiceClient: pb.NewArchiveServiceClient(conn), service: svc, bucket: b}
@@ -113,7 +104,7 @@ func (r *rig) search(req *pb.SearchRequest) (all *pb.SearchResponse, _ error) {
 	for err == nil {
 		var next *pb.SearchResponse
 		if next, err = stream.Recv(); err == nil {
-			next.Matches = append(all.GetMatches(), next.GetMatches()...)
+			next.Matches, next.Counts = append(all.GetMatches(), next.GetMatches()...), append(all.GetCounts(), next.GetCounts()...)
 			all = next
 		}
 	}

@@ -2,14 +2,12 @@ package service
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/archive"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
@@ -30,6 +28,11 @@ func TestList(t *testing.T) {
 		"[id].js":    "[id].js",
 		"t.zip!/":    "t.zip!/2 t.zip!/x/1",
 		"t.zip!/x/*": "t.zip!/x/1",
+		"logs/b":     "logs/b/1.log logs/b/2.log",
+		"**.log":     "logs/a.log logs/b/1.log logs/b/2.log",
+		"t.zip!/x":   "t.zip!/x/1",
+		"*.zip!/**":  "t.zip!/2 t.zip!/x/1",
+		"**/*!/**/1": "t.zip!/x/1",
 	} {
 		var got []string
 		for req := (&pb.ListEntriesRequest{Source: source, Glob: glob, Limit: 2, ExclusionRules: []string{"z.txt"}}); ; {
@@ -75,31 +78,16 @@ func TestList(t *testing.T) {
 	}
 }
 
-// FuzzGlob checks that the quick tests of a glob reject no name that it matches.
-func FuzzGlob(f *testing.F) {
-	for _, seed := range [][2]string{{"a/**", "a"}, {"**/a", "a"}, {"a/**/b", "a/b"}, {`a\*b`, "a*b"}, {"{a,b}/c", "b/c"}, {"a/{**,x}", "a"}} {
-		f.Add(seed[0], seed[1])
-	}
-	f.Fuzz(func(t *testing.T, pattern, name string) {
-		if len(pattern) > maxGlobLength || alternatives(pattern) > maxGlobAlternatives || !doublestar.ValidatePattern(pattern) ||
-			!utf8.ValidString(pattern) || !utf8.ValidString(name) || name == "" || strings.HasSuffix(name, "/") || !entrypath.IsTidy([]byte(name)) {
-			return
-		}
-		if doublestar.MatchUnvalidated(pattern, name) && !newGlob(pattern).matches(name) {
-			t.Errorf("%q misses %q", pattern, name)
-		}
-	})
-}
-
 func FuzzCursor(f *testing.F) {
-	cursors := newScope(&archive{id: "archive"}, "query")
-	f.Add(cursors.cursor(place{entry: 3, Position: text.Position{Offset: 1 << 40, Lines: 7}}))
+	cursors := newScope("archive", "query")
+	f.Add(cursors.cursor(place{trail: archive.Trail{3, 1}, count: 2, position: text.Position{Offset: 1 << 40, Lines: 7}}))
 	f.Fuzz(func(t *testing.T, cursor string) {
-		p, err := cursors.parse(cursor, 100)
+		p, err := cursors.parse(cursor)
 		if err != nil {
 			return
 		}
-		if again, err := cursors.parse(cursors.cursor(p), 100); err != nil || again != p || p.entry < 0 || p.entry > 100 || p.Offset < 0 {
+		again, err := cursors.parse(cursors.cursor(p))
+		if err != nil || !reflect.DeepEqual(again, p) || p.count < 0 || p.position.Offset < 0 || slices.ContainsFunc(p.trail, func(n int) bool { return n < 0 }) {
 			t.Errorf("%q is %+v, and then %+v, %v", cursor, p, again, err)
 		}
 	})

@@ -116,10 +116,10 @@ func TestCallTime(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	r := newRig(t)
+	r := newRig(t, func(c *Config) { c.Limits.InnerDepth = 1 })
 	inner := fixture.Zip(textFile("key.pem", "k"), textFile("ok", "ok"), fixture.File{Name: "deep.zip", Data: fixture.Zip(textFile("x", ""))})
 	source := r.zip(
-		textFile(`secret\a`, "s"), textFile("dir/", ""), fixture.File{Name: "link", Link: "secret/a"}, textFile("bin", "\x89PNG\r\n\x1a\n"),
+		textFile("secret/a", "s"), textFile("dir/", ""), fixture.File{Name: "link", Link: "secret/a"}, textFile("bin", "\x89PNG\r\n\x1a\n"),
 		fixture.File{Name: "t.zip", Data: inner}, fixture.File{Name: "hidden.zip", Data: inner}, textFile("wow!/a", "literal"),
 		fixture.File{Name: "key.pem.gz", Data: fixture.Gzip([]byte("k"))})
 	rules := []string{"secret/a", "key.pem", "hidden.zip"}

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/archive"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/seekable"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
@@ -22,29 +23,32 @@ const (
 )
 
 // ReadText implements the RPC.
-func (s *Service) ReadText(ctx context.Context, req *pb.ReadTextRequest) (response *pb.ReadTextResponse, err error) {
+func (s *Service) ReadText(ctx context.Context, req *pb.ReadTextRequest) (*pb.ReadTextResponse, error) {
 	if err := validateWindow(req); err != nil {
 		return nil, err
 	}
-	ctx, cancel := s.withCallTime(ctx)
-	defer cancel()
-	err = s.serve(req, s.limits.Inflate, func(c *call) error {
-		m, file, err := c.openPath(ctx, req.GetPath())
-		if err == nil {
-			response, err = c.readText(ctx, m, file, req)
+	encoding, err := text.LookupEncoding(req.GetEncoding())
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	response, err := serve(ctx, s, req, func(ctx context.Context, reader *archive.Reader) (*pb.ReadTextResponse, error) {
+		m, err := reader.Member(ctx, req.GetPath())
+		if err != nil {
+			return nil, err
 		}
-		return m.blame(err)
+		response, err := readText(ctx, m, reader.Funds(), encoding, req)
+		return response, m.Blame(err)
 	})
 	s.bytesServed.Add(int64(len(response.GetContent())))
-	return response, s.explainLimit(ctx, err)
+	return response, err
 }
 
 func validateWindow(req *pb.ReadTextRequest) error {
 	switch lines, tail := req.GetLines(), req.GetTail(); {
 	case req.GetByteLimit() < 0 || req.GetByteLimit() > maxWindow:
 		return invalid("byte_limit must be between 0 and %d", maxWindow)
-	case req.GetByteOffset() < 0:
-		return invalid("byte_offset must not be negative")
+	case req.GetByteOffset() < 0 || req.GetJsonLimit() < 0:
+		return invalid("byte_offset and json_limit must not be negative")
 	case lines != nil && (lines.GetStart() < 1 || lines.GetLimit() < 0):
 		return invalid("lines.start must be at least 1, and lines.limit must not be negative")
 	case tail != nil && (tail.GetLines() < 1 || tail.GetBefore() < 0):
@@ -53,58 +57,44 @@ func validateWindow(req *pb.ReadTextRequest) error {
 	return nil
 }
 
-func (c *call) readText(ctx context.Context, m member, file *rangezip.File, req *pb.ReadTextRequest) (*pb.ReadTextResponse, error) {
-	limit := int64(cmp.Or(req.GetByteLimit(), maxWindow))
+func readText(ctx context.Context, m archive.Member, funds archive.Funds, encoding text.Encoding, req *pb.ReadTextRequest) (*pb.ReadTextResponse, error) {
 	if off := req.GetByteOffset(); off > 0 && off >= m.Size {
-		// Only a gzip file has content beyond its size.
-		if gzipped, err := file.SniffGzip(ctx); err != nil && !errors.Is(err, rangezip.ErrCorrupt) {
+		// Only a compressed file has content beyond its size.
+		if compressed, err := m.IsCompressed(ctx, funds); err != nil && !errors.Is(err, fault.ErrCorrupt) {
 			return nil, err
-		} else if !gzipped {
-			return &pb.ReadTextResponse{Path: m.path, Start: m.Size, End: m.Size, TotalBytes: &m.Size}, nil
+		} else if !compressed {
+			return &pb.ReadTextResponse{Path: m.Path, Start: m.Size, End: m.Size, TotalBytes: &m.Size}, nil
 		}
 	}
-	if err := c.lease.Reserve(ctx, windowCopies*min(limit, m.Size)+min(m.Size, rangezip.SmallFile)+passMemory); err != nil {
+	limit := int64(cmp.Or(req.GetByteLimit(), maxWindow))
+	if _, err := funds.Lease.Reserve(ctx, windowCopies*min(limit, m.Size)+m.Memory()); err != nil {
 		return nil, err
 	}
-	want := int64(math.MaxInt64) // The window may lie anywhere.
-	if req.GetTail() == nil && req.GetLines().GetStart() <= 1 && req.GetByteOffset() <= rangezip.SmallFile-limit {
+	want := int64(archive.Anywhere)
+	if req.GetTail() == nil && req.GetLines().GetStart() <= 1 && req.GetByteOffset() <= seekable.Small-limit {
 		want = req.GetByteOffset() + limit + windowMargin
 	}
-	content, err := c.openContent(ctx, c.lease, m, file, want)
+	file, err := m.OpenText(ctx, funds, encoding, want)
 	if err != nil {
 		return nil, err
 	}
-	if class, mime := text.Classify(content.head, text.Encoding{}); class != text.Text {
-		return nil, fail(&pb.Failure{Reason: pb.Reason_REASON_BINARY, Path: m.path, MimeType: mime, Size: m.Size},
-			"%q is binary (%s, %d bytes), not text", m.path, mime, m.Size)
-	}
-	if content.decompressed {
-		if err := c.lease.Reserve(ctx, windowCopies*max(0, limit-m.Size)+passMemory); err != nil {
+	if file.Decompressed {
+		if _, err := funds.Lease.Reserve(ctx, windowCopies*max(0, limit-m.Size)+seekable.PassMemory); err != nil {
 			return nil, err
 		}
 	}
-	reader := text.Open(content, content.head, text.Options{})
-	var w text.Window
-	err = c.tracking(m.path, content.File, func() (err error) {
-		switch lines, tail := req.GetLines(), req.GetTail(); {
-		case lines != nil:
-			w, err = reader.Lines(ctx, lines.GetStart(), lines.GetLimit(), text.Limit{Bytes: int(limit)})
-		case tail != nil:
-			w, err = reader.Tail(ctx, tail.GetLines(), tail.GetBefore(), text.Limit{Bytes: int(limit)})
-		default:
-			w, err = reader.Bytes(ctx, req.GetByteOffset(), text.Limit{Bytes: int(limit)})
-		}
-		return err
-	})
+	reader := text.Open(file, file.Start, text.Options{Encoding: encoding, Plain: req.GetPlain(), Budget: funds.Lease})
+	w, err := readWindow(ctx, reader, req, text.Limit{Bytes: int(limit), JSON: int(req.GetJsonLimit())})
 	if err != nil {
 		return nil, err
 	}
 	response := &pb.ReadTextResponse{
-		Path: m.path, Content: w.Content, Start: w.Start, End: w.End, More: w.More,
+		Path: m.Path, Content: w.Content, Start: w.Start, End: w.End, More: w.More,
 		FirstLine: w.FirstLine, LastLine: w.LastLine, Cut: w.Cut, StartsMidLine: w.StartsMidLine,
-		Encoding: reader.Encoding().String(), InvalidBytes: w.InvalidBytes, Decompressed: content.decompressed,
+		Encoding: reader.Encoding().String(), InvalidBytes: w.InvalidBytes, InvisibleBytes: w.Noise,
+		Decompressed: file.Decompressed, Damage: m.DamageNote(file),
 	}
-	extent := content.Extent()
+	extent := reader.Extent()
 	if extent.HasSize {
 		response.TotalBytes = &extent.Size
 	}
@@ -112,4 +102,14 @@ func (c *call) readText(ctx context.Context, m member, file *rangezip.File, req 
 		response.TotalLines = &extent.Lines
 	}
 	return response, nil
+}
+
+func readWindow(ctx context.Context, reader text.Reader, req *pb.ReadTextRequest, limit text.Limit) (text.Window, error) {
+	switch lines, tail := req.GetLines(), req.GetTail(); {
+	case lines != nil:
+		return reader.Lines(ctx, lines.GetStart(), lines.GetLimit(), limit)
+	case tail != nil:
+		return reader.Tail(ctx, tail.GetLines(), tail.GetBefore(), limit)
+	}
+	return reader.Bytes(ctx, req.GetByteOffset(), limit)
 }

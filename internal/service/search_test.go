@@ -2,7 +2,6 @@ package service
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"maps"
 	"net/http"
@@ -160,21 +159,5 @@ func TestSearchReturnsACursorAtTheTimeLimit(t *testing.T) {
 	page, err := r.search(&pb.SearchRequest{Source: source, Pattern: "^hit$"})
 	if err != nil || len(page.GetMatches()) != 1 || page.GetSummary().GetStop() != pb.Stop_STOP_TIME_LIMIT || page.GetNextCursor() == "" {
 		t.Errorf("got %v, %v", page, err)
-	}
-}
-
-func TestLargeSearchesLeaveRoomForOtherCalls(t *testing.T) {
-	r := newRig(t, func(c *Config) { c.Limits.Searches, c.Limits.Wait = 1, 10*time.Millisecond })
-	source, stalled := r.stalledLog()
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	if _, err := r.Search(ctx, &pb.SearchRequest{Source: source, Pattern: "x"}); err != nil {
-		t.Fatal(err)
-	}
-	<-stalled
-	_, err := r.search(&pb.SearchRequest{Source: source, Pattern: "y"})
-	r.refused(err, pb.Reason_REASON_OVERLOADED)
-	if got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "hit", Glob: "first"}); len(got) != 1 {
-		t.Errorf("got %q", got)
 	}
 }

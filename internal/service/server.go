@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -30,22 +30,16 @@ func (s *Service) NewServer(opts ...grpc.ServerOption) *grpc.Server {
 		// Workers keep their grown stacks from call to call.
 		grpc.NumStreamWorkers(uint32(8*runtime.GOMAXPROCS(0))),
 		grpc.ChainUnaryInterceptor(func(ctx context.Context, req any, _ *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (resp any, err error) {
-			err = guard(func() (err error) {
+			err = fault.Guard(func() (err error) {
 				resp, err = handler(ctx, req)
 				return err
 			})
 			return resp, s.toStatus(err)
 		}),
 		grpc.ChainStreamInterceptor(func(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
-			return s.toStatus(guard(func() error { return handler(srv, stream) }))
+			return s.toStatus(fault.Guard(func() error { return handler(srv, stream) }))
 		}),
 	)...)
 	pb.RegisterArchiveServiceServer(server, s)
 	return server
-}
-
-// guard keeps a panic in work to the one call.
-func guard(work func() error) (err error) {
-	defer readahead.Recover(&err)
-	return work()
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store/internal/storetest"
 )
@@ -18,7 +19,7 @@ func opener(tb testing.TB, allow store.AllowList) func(store.Address) error {
 	idle := backendFunc(nil)
 	s := storetest.NewStore(store.Config{Allow: allow, Backends: map[string]store.Backend{"http": idle, "https": idle, "s3": idle, "gs": idle, "file": idle}})
 	return func(src store.Address) error {
-		_, err := s.Open(src)
+		_, err := s.Open(src, budget.Unlimited)
 		return err
 	}
 }
@@ -113,7 +114,7 @@ func TestOpenRefusesBadSources(t *testing.T) {
 	} {
 		storetest.WantError(t, open(src), store.ErrInvalid)
 	}
-	_, err := storetest.Over("s3", backendFunc(nil)).Open(store.Address{URL: "gs://b/a"})
+	_, err := storetest.Over("s3", backendFunc(nil)).Open(store.Address{URL: "gs://b/a"}, budget.Unlimited)
 	storetest.WantError(t, err, store.ErrInvalid, "not supported")
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
 )
 
@@ -42,6 +44,7 @@ type Version struct {
 // fails with [ErrChanged]. It is safe for concurrent use.
 type Object struct {
 	store   *Store
+	budget  budget.Budget
 	backend Backend
 	url     *url.URL
 	address Address
@@ -90,7 +93,7 @@ func (o *Object) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, er
 		return o.newStream(ctx, off, n), nil
 	}
 	part := min(max((n+partsAhead-1)/partsAhead, 2*minPart), maxPart)
-	return o.store.pool.Open(ctx, readahead.Plan{
+	return readahead.Open(ctx, o.budget, readahead.Plan{
 		Start: off, End: off + n, Ahead: partsAhead,
 		PartEnd: func(off int64) int64 { return off + part },
 		Open: func(ctx context.Context, off, n int64) (io.ReadCloser, error) {
@@ -111,7 +114,7 @@ func (o *Object) Fill(ctx context.Context, buf []byte, off int64) error {
 		s := o.newStream(ctx, off, int64(len(piece)))
 		off += int64(len(piece))
 		group.Go(func() (err error) {
-			defer readahead.Recover(&err)
+			defer fault.Recover(&err)
 			defer s.Close()
 			_, err = io.ReadFull(s, piece)
 			return err

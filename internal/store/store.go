@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 )
 
 // A Backend makes requests to one kind of storage. It is safe for concurrent use.
@@ -84,17 +84,16 @@ const DefaultStallTimeout = 8 * time.Second
 // A Store opens objects. It is safe for concurrent use.
 type Store struct {
 	config Config
-	pool   *readahead.Pool
 
 	requests, retries, bytes atomic.Int64
 }
 
-// New returns a Store that borrows its read-ahead buffers from pool.
-func New(config Config, pool *readahead.Pool) *Store {
+// New returns a Store that has made no request.
+func New(config Config) *Store {
 	if config.StallTimeout == 0 {
 		config.StallTimeout = DefaultStallTimeout
 	}
-	return &Store{config: config, pool: pool}
+	return &Store{config: config}
 }
 
 // Stats counts a Store's traffic since it was made.
@@ -105,8 +104,9 @@ func (s *Store) Stats() Stats {
 	return Stats{Requests: s.requests.Load(), Retries: s.retries.Load(), Bytes: s.bytes.Load()}
 }
 
-// Open checks src against the allow-list. It makes no request.
-func (s *Store) Open(src Address) (*Object, error) {
+// Open checks src against the allow-list. It makes no request. The object borrows
+// from b to read ahead.
+func (s *Store) Open(src Address, b budget.Budget) (*Object, error) {
 	u, err := url.Parse(src.URL)
 	if err != nil {
 		return nil, fmt.Errorf("%w: the URL is malformed", ErrInvalid) // err would quote the signature.
@@ -123,5 +123,5 @@ func (s *Store) Open(src Address) (*Object, error) {
 	case src.Size < 0:
 		return nil, fmt.Errorf("%w: the size is negative", ErrInvalid)
 	}
-	return &Object{store: s, backend: backend, url: u, address: src, version: Version{Size: src.Size}}, nil
+	return &Object{store: s, budget: b, backend: backend, url: u, address: src, version: Version{Size: src.Size}}, nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
@@ -76,10 +75,13 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 	if err != nil {
 		return nil, err
 	}
-	query := client.SearchQuery{Pattern: in.Pattern, Glob: call.Glob, IgnoreCase: in.IgnoreCase, ContextLines: in.ContextLines}
+	query := &pb.SearchRequest{
+		Pattern: in.Pattern, Glob: call.Glob, IgnoreCase: in.IgnoreCase, ContextLines: in.ContextLines, Cursor: in.Cursor, Limit: in.Limit,
+	}
 	budget := in.budget(defaultMatches)
 	return call.pageResult(ctx, budget, func(itemBytes int32) (json.RawMessage, error) {
-		found, err := t.Archives.SearchPage(ctx, grant, query, client.Page{Cursor: in.Cursor, Limit: in.Limit, PageBytes: itemBytes})
+		query.PageBytes = itemBytes
+		found, err := t.Archives.SearchPage(ctx, grant, query)
 		if err != nil {
 			return nil, err
 		}

@@ -134,9 +134,9 @@ func (r *jobReader) readJUnitFiles(ctx context.Context, grant *authz.Grant) (fou
 func (r *jobReader) findJUnitFiles(ctx context.Context, grant *authz.Grant) (paths []string) {
 	ctx, cancel := withHalfTheTime(ctx)
 	defer cancel()
-	query := client.SearchQuery{Pattern: `<(?:failure|error)\b`, Glob: "**/*.{xml,XML,junit}", FirstMatchOnly: true}
-	skipped, err := r.Archives.SearchAll(ctx, grant, query, func(matches []*pb.Match) error {
-		for _, m := range matches {
+	query := &pb.SearchRequest{Pattern: `<(?:failure|error)\b`, Glob: "**/*.{xml,XML,junit}", FirstMatchOnly: true}
+	summary, err := r.Archives.SearchAll(ctx, grant, query, func(next *pb.SearchResponse) error {
+		for _, m := range next.GetMatches() {
 			paths = append(paths, m.GetPath())
 		}
 		return nil
@@ -144,7 +144,7 @@ func (r *jobReader) findJUnitFiles(ctx context.Context, grant *authz.Grant) (pat
 	if err != nil {
 		r.miss(JUnitFiles, err)
 	}
-	for _, s := range skipped {
+	for _, s := range summary.GetSkipped() {
 		why := "could not be read"
 		if s.GetReason() == pb.SkipReason_SKIP_REASON_EXCLUDED {
 			why = "are excluded from AI context by this project's settings"

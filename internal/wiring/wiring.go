@@ -27,25 +27,23 @@ func Pool(l flags.Limits) (*budget.Pool, error) {
 }
 
 // Service returns a service that keeps to l and draws on pool.
-func Service(l flags.Limits, _ *budget.Pool, allow store.AllowList, backends map[string]store.Backend, logger *slog.Logger) *service.Service {
+func Service(l flags.Limits, pool *budget.Pool, allow store.AllowList, backends map[string]store.Backend, logger *slog.Logger) *service.Service {
 	return service.New(service.Config{
 		Store:  store.Config{Allow: allow, Backends: backends, StallTimeout: l.StallTimeout},
 		Limits: serviceLimits(l),
+		Pool:   pool,
 		Logger: logger,
 	})
 }
 
 func serviceLimits(l flags.Limits) service.Limits {
 	return service.Limits{
-		Memory:         int64(l.MaxMemory),
 		Checkpoints:    int64(l.MaxCheckpointBytes),
 		Entries:        l.MaxEntries,
 		DirectoryBytes: int64(l.MaxDirectoryBytes),
 		Inflate:        int64(l.MaxInflateBytes),
 		CallTime:       l.MaxCallTime,
 		InnerDepth:     l.MaxInnerDepth,
-		Searches:       l.MaxSearches,
-		Wait:           l.MaxWait,
 	}
 }
 

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"runtime"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/byterange"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/service"
 )
@@ -30,7 +33,7 @@ func tenfoldEntries(b *bench) error {
 	var before results
 	for _, entries := range []int{b.largeEntries / 10, b.largeEntries, b.largeEntries * 10} {
 		f := b.newFiles(entries)
-		all, err := b.play(f.zip, b.coldStep(f, []way{baseline(workhorse), mcpWay(), grpcWay()}, peakUnder(viaMCP, 2*service.DefaultLimits().Memory)))
+		all, err := b.play(f.zip, b.coldStep(f, []way{baseline(workhorse), mcpWay(), grpcWay()}, peakUnder(viaMCP, 2*budget.DefaultLimits().Memory)))
 		if err != nil {
 			return err
 		}
@@ -65,10 +68,10 @@ func indexMemory(b *bench) error {
 	}
 	b.report.figure(name, pages, number(perEntry(theirs))+" B", "", false)
 
-	ours, err := heapOf(func() (*rangezip.Directory, error) {
+	ours, err := heapOf(func() (*catalog.Table, error) {
 		limits := service.DefaultLimits()
-		directory, err := rangezip.ReadDirectory(b.ctx, &rangezip.Overlay{Data: f.zip}, f.zip.Size(),
-			rangezip.Limits{Entries: limits.Entries, DirectoryBytes: limits.DirectoryBytes}, func(int64) error { return nil })
+		directory, err := rangezip.ReadDirectory(b.ctx, &byterange.Overlay{Data: f.zip}, f.zip.Size(),
+			catalog.Limits{Entries: limits.Entries, DirectoryBytes: limits.DirectoryBytes}, budget.Weightless)
 		if err == nil {
 			directory.Sorted() // A listing adds this.
 		}
@@ -98,7 +101,7 @@ func heapOf[T any](build func() (*T, error)) (int64, error) {
 }
 
 func tenfoldBytes(b *bench) error {
-	budget := peakUnder(viaMCP, service.DefaultLimits().Memory)
+	within := peakUnder(viaMCP, budget.DefaultLimits().Memory)
 	ways := []way{mcpWay()}
 	small, large := b.newLog(b.logSegments), b.newLog(10*b.logSegments)
 	var tails []results
@@ -108,8 +111,8 @@ func tenfoldBytes(b *bench) error {
 			return err
 		}
 		all, err := b.play(archive,
-			step{name: "First tail of a deflated " + log.String(), cold: true, ways: ways, query: same(log.tail()), least: log.pass(), goals: []goal{budget}},
-			b.windowStep(log, smallWindow, ways, requestsAtMost(viaMCP, 1), fetchesUnder(viaMCP, windowBytes), budget))
+			step{name: "First tail of a deflated " + log.String(), cold: true, ways: ways, query: same(log.tail()), least: log.pass(), goals: []goal{within}},
+			b.windowStep(log, smallWindow, ways, requestsAtMost(viaMCP, 1), fetchesUnder(viaMCP, windowBytes), within))
 		if err != nil {
 			return err
 		}
@@ -121,6 +124,6 @@ func tenfoldBytes(b *bench) error {
 	if err != nil {
 		return err
 	}
-	_, err = b.play(archive, step{name: "First tail of a stored " + large.String(), cold: true, ways: ways, query: same(large.tail()), least: work{trips: 1}, goals: []goal{budget}})
+	_, err = b.play(archive, step{name: "First tail of a stored " + large.String(), cold: true, ways: ways, query: same(large.tail()), least: work{trips: 1}, goals: []goal{within}})
 	return err
 }

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 )
 
 // Value returns a function that calls build until it succeeds, and from then on
@@ -20,7 +20,7 @@ func Value[T any](build func() (*T, error)) func(context.Context) (*T, error) {
 		value  atomic.Pointer[T]
 	)
 	keep := func() (_ any, err error) {
-		defer readahead.Recover(&err)
+		defer fault.Recover(&err)
 		built := value.Load()
 		if built == nil {
 			if built, err = build(); err == nil {

@@ -19,7 +19,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 )
 
@@ -82,7 +82,7 @@ func UntrustedServer(t *testing.T) string {
 
 // NewStore returns a Store with room to read ahead.
 func NewStore(config store.Config) *store.Store {
-	return store.New(config, readahead.NewPool(64<<20))
+	return store.New(config)
 }
 
 // Over returns a Store that reads any URL of one scheme from backend.
@@ -93,7 +93,7 @@ func Over(scheme string, backend store.Backend) *store.Store {
 // Open opens src, which must be allowed.
 func Open(t *testing.T, s *store.Store, src store.Address) *store.Object {
 	t.Helper()
-	object, err := s.Open(src)
+	object, err := s.Open(src, budget.Unlimited)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +102,7 @@ func Open(t *testing.T, s *store.Store, src store.Address) *store.Object {
 
 // Probe opens and probes url, and returns the error of either.
 func Probe(ctx context.Context, s *store.Store, url string) (store.Version, error) {
-	object, err := s.Open(store.Address{URL: url})
+	object, err := s.Open(store.Address{URL: url}, budget.Unlimited)
 	if err != nil {
 		return store.Version{}, err
 	}

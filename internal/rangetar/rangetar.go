@@ -1,0 +1,194 @@
+// Package rangetar finds the members of a tar archive, and where the data of each
+// lies, in one pass that can be interrupted and taken up again.
+//
+// It reads what archive/tar reads: the ustar, PAX and GNU formats, with long
+// names, links and sparse files.
+package rangetar
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
+)
+
+const blockSize = 512
+
+// Bytes are a tar archive, whose length may be unknown.
+type Bytes interface {
+	// Open streams from off to the end, and is empty past that. The caller expects
+	// to read want bytes.
+	Open(ctx context.Context, off, want int64) (io.ReadCloser, error)
+	// Size returns the length. It is asked for only once the end has been met.
+	Size(ctx context.Context) (int64, error)
+}
+
+// StartsWithTar reports whether head starts with a tar header. It goes by the
+// header's checksum, as the oldest format has no signature.
+func StartsWithTar(head []byte) bool {
+	const sumAt, sumEnd = 148, 156
+	if len(head) < blockSize || bytes.IndexByte(head[:blockSize], 0) < 0 {
+		return false
+	}
+	declared, err := strconv.ParseInt(strings.Trim(string(head[sumAt:sumEnd]), " \x00"), 8, 64)
+	var unsigned, signed int64
+	for i, b := range head[:blockSize] {
+		if sumAt <= i && i < sumEnd {
+			b = ' '
+		}
+		unsigned, signed = unsigned+int64(b), signed+int64(int8(b))
+	}
+	return err == nil && (declared == unsigned || declared == signed)
+}
+
+// An Ending says how an archive ends.
+type Ending uint8
+
+// The ways in which an archive ends.
+const (
+	Complete Ending = iota
+	// CutShort is an archive that ends inside a member or a header.
+	CutShort
+	// Trailing is one whose members are followed by something else.
+	Trailing
+)
+
+// A Scanner lists the members of one archive. It is not safe for concurrent use.
+type Scanner struct {
+	table *catalog.Builder
+	next  int64 // Where the first header that is not in table starts.
+}
+
+// NewScanner returns a Scanner that adds its table's memory to weight before it
+// allocates it.
+func NewScanner(limits catalog.Limits, weight budget.Weight) *Scanner {
+	return &Scanner{table: catalog.NewBuilder(limits, weight)}
+}
+
+// Scan reads the rest of the archive. If it fails, it goes on from the same
+// member when called again.
+func (s *Scanner) Scan(ctx context.Context, archive Bytes) (*catalog.Table, Ending, error) {
+	in := &input{ctx: ctx, archive: archive, pos: s.next}
+	defer in.close()
+	for {
+		ending, ended, err := s.scanMember(ctx, in)
+		if err != nil {
+			return nil, 0, err
+		}
+		if ended {
+			return s.table.Finish(s.next), ending, nil
+		}
+	}
+}
+
+func (s *Scanner) scanMember(ctx context.Context, in *input) (_ Ending, ended bool, _ error) {
+	r := tar.NewReader(in)
+	header, err := r.Next()
+	switch {
+	case in.err != nil:
+		return 0, false, in.err
+	case errors.Is(err, io.EOF):
+		ending, err := in.ending()
+		return ending, true, err
+	case err != nil && s.table.Len() == 0:
+		return 0, false, fault.CorruptArchive("its first tar header is invalid or cut short")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return CutShort, true, nil
+	case err != nil:
+		return Trailing, true, nil
+	}
+	data := in.pos
+	end := in.memberEnd(r)
+	whole, err := in.moveTo(end)
+	if err != nil {
+		return 0, false, err
+	}
+	h := describe(header, s.next, data, end)
+	if !whole {
+		if end, err = in.archive.Size(ctx); err != nil {
+			return 0, false, err
+		}
+		if left := end - h.Start; h.Method != catalog.Store {
+			h.CompressedSize = min(h.CompressedSize, left)
+		} else if left < h.Size {
+			h.Size, h.CompressedSize, h.Flags = left, left, h.Flags|catalog.CutShort
+		}
+	}
+	if err := s.add(ctx, header, h); err != nil {
+		return 0, false, err
+	}
+	s.next = end
+	return CutShort, !whole, nil
+}
+
+// describe returns the entry of a member that lies in [start, end), whose data
+// starts at data.
+func describe(header *tar.Header, start, data, end int64) catalog.Header {
+	h := catalog.Header{Start: data, Stamp: uint32(min(max(header.ModTime.Unix(), 0), math.MaxUint32))}
+	kind := catalog.TypeFile
+	switch header.Typeflag {
+	case tar.TypeDir, 'D': // The latter is a directory in one of GNU's incremental archives.
+		kind = catalog.TypeDirectory
+	case tar.TypeSymlink:
+		kind = catalog.TypeSymlink
+	case tar.TypeLink:
+		h.Method = catalog.HardLink
+	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
+		h.Method = catalog.Special
+	default:
+		h.Size, h.CompressedSize = header.Size, header.Size
+		if isSparse(header) {
+			h.Method, h.Start, h.CompressedSize = catalog.Sparse, start, end-start
+		}
+	}
+	h.Mode = catalog.NewMode(kind, uint32(header.Mode))
+	return h
+}
+
+func isSparse(header *tar.Header) bool {
+	for key := range header.PAXRecords {
+		if strings.HasPrefix(key, "GNU.sparse.") {
+			return true
+		}
+	}
+	return header.Typeflag == tar.TypeGNUSparse
+}
+
+func (s *Scanner) add(ctx context.Context, header *tar.Header, h catalog.Header) error {
+	const volumeLabel = 'V'
+	if header.Typeflag == tar.TypeXGlobalHeader || header.Typeflag == volumeLabel {
+		return nil
+	}
+	name := entrypath.Unix.Tidy(header.Name)
+	if name != header.Name {
+		h.Flags |= catalog.Respelt
+	}
+	if h.Mode.Type() == catalog.TypeDirectory && name != "" && !strings.HasSuffix(name, "/") {
+		name += "/"
+	}
+	var link string
+	switch header.Typeflag {
+	case tar.TypeLink:
+		link = entrypath.Unix.Tidy(header.Linkname)
+	case tar.TypeSymlink:
+		link = strings.ToValidUTF8(header.Linkname, "\uFFFD")
+	}
+	return s.table.Add(ctx, h, []byte(name), strings.Clone(link))
+}
+
+// ExpandSparse returns the content of a member whose method is [catalog.Sparse],
+// given its data.
+func ExpandSparse(data io.Reader) (io.Reader, error) {
+	r := tar.NewReader(data)
+	_, err := r.Next()
+	return r, err
+}
