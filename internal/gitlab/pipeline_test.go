@@ -100,6 +100,7 @@ func TestPipelineLimit(t *testing.T) {
 	}
 	// The oldest is listed last, and would be the one left out.
 	gl.UpdateJob(1002, func(j *fakegitlab.Job) { j.Status = "failed" })
+	gl.UpdateJob(2002, func(j *fakegitlab.Job) { j.Status = "failed" })
 	if list, ids := listJobs(t, c); !list.Truncated || len(ids) != gitlab.MaxPipelines-1 || ids[0] != 2002 {
 		t.Errorf("truncated %t, jobs %v", list.Truncated, ids)
 	}
