@@ -86,13 +86,19 @@ func (c *checkCommand) Run(ctx context.Context, s *session) error {
 }
 
 // reachGitLab asks without the token, so that a fault is not the token's. Being
-// asked for one proves that the API is there.
+// asked for one proves that the API is there. So does a rate limit, which is far
+// lower without a token, and shared by everyone at this address.
 func (c *checkup) reachGitLab(ctx context.Context) (string, error) {
 	job := c.source.job
-	if _, err := job.gitlab.Metadata(ctx, gitlab.Credential{}); err != nil && !errors.Is(err, gitlab.ErrTokenMissing) {
+	finding := "the API answers at " + job.gitlab.BaseURL()
+	_, err := job.gitlab.Metadata(ctx, gitlab.Credential{})
+	if limit, ok := errors.AsType[*gitlab.RateLimitError](err); ok {
+		return fmt.Sprintf("%s, though without a token %v", finding, limit), nil
+	}
+	if err != nil && !errors.Is(err, gitlab.ErrTokenMissing) {
 		return "", job.explain(err)
 	}
-	return "the API answers at " + job.gitlab.BaseURL(), nil
+	return finding, nil
 }
 
 func (c *checkup) tryToken(ctx context.Context) (string, error) {
@@ -109,11 +115,11 @@ func (c *checkup) tryToken(ctx context.Context) (string, error) {
 // readRules asks what artifact-mcp must, though this command applies no rules.
 func (c *checkup) readRules(ctx context.Context) (string, error) {
 	job := c.source.job
-	if job.tokenVar != userTokenVar {
+	if !job.cred.OfUser() {
 		return "not tried: only artifact-mcp needs them, and it needs " + userTokenVar, nil
 	}
 	if _, err := authz.NewChecker(job.gitlab).Rules(ctx, job.cred, job.link.Project); err != nil {
-		return "", advise(err, "artifact-mcp refuses every call without them; let %s reach /api/graphql, with the read_api scope", userTokenVar)
+		return "", advise(err, "artifact-mcp refuses every call without them; let %s reach /api/graphql, with the read_api scope", job.tokenVar)
 	}
 	return "artifact-mcp can ask for the project's AI exclusion rules", nil
 }

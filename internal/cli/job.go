@@ -9,6 +9,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/glab"
 )
 
 // The variables that hold tokens, and the one by which a pipeline names its GitLab.
@@ -17,6 +18,9 @@ const (
 	jobTokenVar  = "CI_JOB_TOKEN"
 	ciServerVar  = "CI_SERVER_URL"
 )
+
+// glabToken stands for a variable's name where the token is glab's.
+const glabToken = "glab's token"
 
 // An account is a GitLab with the one credential that may be sent to it.
 type account struct {
@@ -39,7 +43,7 @@ type job struct {
 // place where a token is paired with a host.
 func (s *session) accounts() []account {
 	ciServer := os.Getenv(ciServerVar)
-	configured := cmp.Or(s.settings.GitLab.GitLabURL, ciServer, gitlab.DefaultURL)
+	configured := cmp.Or(s.settings.GitLab.URL(), ciServer, gitlab.DefaultURL)
 	var accounts []account
 	if !s.token.Anonymous() {
 		accounts = append(accounts, account{url: configured, cred: s.token, tokenVar: userTokenVar})
@@ -67,6 +71,11 @@ func (s *session) findJob(rawURL string) (*job, error) {
 		}
 		if link.Kind != gitlab.JobLink {
 			return nil, usageError("the URL is that of a pipeline or merge request; open one of its jobs and use that URL, which ends in /-/jobs/<id>")
+		}
+		if account.cred.Anonymous() && !account.foreign {
+			if account.cred = glab.NewHelper(server).Credential(); !account.cred.Anonymous() {
+				account.tokenVar = glabToken
+			}
 		}
 		return &job{account: account, gitlab: server, link: link}, nil
 	}
@@ -100,9 +109,9 @@ func (j *job) explain(err error) error {
 	case !denied:
 		return err
 	case j.tokenVar == jobTokenVar:
-		return advise(err, "%s was sent; add this pipeline's project to the job token allowlist of %s, or set %s", jobTokenVar, j.link.Project, userTokenVar)
-	case j.tokenVar == userTokenVar:
-		return advise(err, "check the URL, and that the owner of %s may download this job's artifacts", userTokenVar)
+		return advise(err, "%s was sent; %s would be sent in its place", jobTokenVar, userTokenVar)
+	case j.cred.OfUser():
+		return advise(err, "check the URL, and that the owner of %s may download this job's artifacts", j.tokenVar)
 	}
-	return advise(err, "no token was sent; unless the artifacts are public, set %s to a token of %s with the read_api scope", userTokenVar, base)
+	return advise(err, "no token was sent; unless the artifacts are public, set %s to a token of %s with the read_api scope, or run glab auth login", userTokenVar, base)
 }

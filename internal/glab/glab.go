@@ -67,13 +67,13 @@ func NewHelper(client *gitlab.Client) *Helper { return &Helper{base: client.Base
 
 // Credential returns glab's token. It is anonymous if glab is not installed, or
 // is not signed in to this GitLab.
-func (h *Helper) Credential(ctx context.Context) gitlab.Credential {
+func (h *Helper) Credential() gitlab.Credential {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if time.Now().Before(h.until) {
 		return h.cred
 	}
-	token, expiry := h.ask(ctx)
+	token, expiry := h.ask()
 	h.cred = gitlab.Token(token)
 	if token != "" {
 		h.until = time.Now().Add(memory)
@@ -84,7 +84,7 @@ func (h *Helper) Credential(ctx context.Context) gitlab.Credential {
 	return h.cred
 }
 
-func (h *Helper) ask(ctx context.Context) (token string, expiry time.Time) {
+func (h *Helper) ask() (token string, expiry time.Time) {
 	var answer struct {
 		InstanceURL string `json:"instance_url"`
 		Token       struct {
@@ -93,9 +93,9 @@ func (h *Helper) ask(ctx context.Context) (token string, expiry time.Time) {
 		}
 	}
 	// Whatever its exit status, only glab's output tells how it went.
-	out := h.run(ctx, "", "auth", "credential-helper")
+	out := h.run("", "auth", "credential-helper")
 	if json.NewDecoder(bytes.NewReader(out)).Decode(&answer) != nil {
-		return h.askAsGit(ctx), time.Time{}
+		return h.askAsGit(), time.Time{}
 	}
 	// A token that glab sends over HTTPS is not sent in the clear.
 	named, err := gitlab.New(gitlab.Config{URL: cmp.Or(answer.InstanceURL, "none")})
@@ -107,12 +107,12 @@ func (h *Helper) ask(ctx context.Context) (token string, expiry time.Time) {
 
 // askAsGit serves for releases before 1.85, which speak only Git's protocol. That
 // does not say whether glab would use plain HTTP, so it is for HTTPS alone.
-func (h *Helper) askAsGit(ctx context.Context) string {
+func (h *Helper) askAsGit() string {
 	u, err := url.Parse(h.base)
 	if err != nil || u.Scheme != "https" {
 		return ""
 	}
-	for line := range strings.Lines(string(h.run(ctx, "protocol=https\nhost="+u.Host+"\n\n", "auth", "git-credential", "get"))) {
+	for line := range strings.Lines(string(h.run("protocol=https\nhost="+u.Host+"\n\n", "auth", "git-credential", "get"))) {
 		if token, ok := strings.CutPrefix(line, "password="); ok {
 			return strings.TrimSpace(token)
 		}
@@ -121,9 +121,9 @@ func (h *Helper) askAsGit(ctx context.Context) string {
 }
 
 // run returns what glab prints, which is nothing if it is not installed.
-func (h *Helper) run(ctx context.Context, input string, args ...string) []byte {
-	// Ending glab while it refreshes a token would sign its user out.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
+func (h *Helper) run(input string, args ...string) []byte {
+	// No caller may cancel it: ending glab while it refreshes a token would sign its user out.
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "glab", args...)
 	cmd.Stdin, cmd.WaitDelay = strings.NewReader(input), time.Second
