@@ -83,8 +83,14 @@ func TestCheckStopsAtFault(t *testing.T) {
 	signIn(t, gl)
 	job := gl.JobURL(jobID)
 
-	gl.FailNext(1, fakegitlab.BadGateway())
+	gl.FailNext(3, fakegitlab.BadGateway())
 	run(t, "check", job).failsAt(t, "GitLab", "502")
+
+	// The first request has no token, and so a limit of its own.
+	gl.FailNext(1, fakegitlab.RateLimited(1800))
+	limited := run(t, "check", job)
+	limited.ends(t, 0)
+	holds(t, limited.stdout, "1800 seconds", "GITLAB_TOKEN may download")
 
 	gl.AddJob(fakegitlab.Job{ID: 8, ProjectID: projectID})
 	run(t, "check", gl.JobURL(8)).failsAt(t, "storage", "no artifacts archive")
@@ -123,7 +129,9 @@ func TestAllowPrefixOfSignedURLs(t *testing.T) {
 		{"https://storage.googleapis.com/ci/", strings.ReplaceAll(hashed, "/", "%2F")},
 	} {
 		// The URL is only looked at, never fetched.
-		gl.FailNext(1, fakegitlab.Answer(http.StatusFound, "text/plain", "", "Location", tt.prefix+tt.key+"?Signature=x"))
+		gl.Intercept(func(*http.Request) http.Handler {
+			return fakegitlab.Answer(http.StatusFound, "text/plain", "", "Location", tt.prefix+tt.key+"?Signature=x")
+		})
 		grant, err := job.download(t.Context())
 		must(t, err)
 		if got := allowPrefix(grant); got != tt.prefix {

@@ -21,11 +21,11 @@ const (
 	jobID     = 7
 )
 
-// TestMain keeps the tests from the tokens and GitLab of whoever runs them.
+// TestMain keeps the tests from the tokens, GitLab and glab of whoever runs them.
 func TestMain(m *testing.M) {
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		for _, prefix := range []string{"GITLAB_", "CI_", "ARTIFACT_PROXY_", "NO_COLOR", "TERM"} {
+		for _, prefix := range []string{"GITLAB_", "GL_HOST", "PATH", "CI_", "ARTIFACT_PROXY_", "NO_COLOR", "TERM"} {
 			if strings.HasPrefix(name, prefix) {
 				_ = os.Unsetenv(name)
 			}
