@@ -58,8 +58,8 @@ func TestCatRenewsSignature(t *testing.T) {
 	})
 	status := Run(t.Context(), []string{"cat", gl.JobURL(jobID), "data"}, Output{Writer: expire}, Output{Writer: &stderr})
 	result{stdout.String(), stderr.String(), status}.prints(t, string(data))
-	if n := len(gl.Requests()); n != 2 {
-		t.Errorf("%d requests to GitLab, want 2", n)
+	if n := len(gl.Requests()); n != 3 {
+		t.Errorf("%d requests to GitLab, want one for the job and two for its archive", n)
 	}
 }
 

@@ -24,10 +24,10 @@ func TestJobInEachStorageMode(t *testing.T) {
 		storage        fakegitlab.Storage
 		gitlab, bucket int
 	}{
-		// A signed URL does not tell the size, which costs a request.
-		{"signed URL", fakegitlab.Redirect, 1, 2},
-		{"local disk", fakegitlab.Local, 2, 0},
-		{"proxy_download", fakegitlab.Proxy, 2, 2},
+		// A signed URL does not tell the size, but the job does.
+		{"signed URL", fakegitlab.Redirect, 2, 1},
+		{"local disk", fakegitlab.Local, 3, 0},
+		{"proxy_download", fakegitlab.Proxy, 3, 2},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			gl := startGitLab(t, fakegitlab.Options{Root: "/gitlab"}, tt.storage, file("logs/a.log", "one\ntwo\n"))
@@ -47,7 +47,7 @@ func TestJobInEachStorageMode(t *testing.T) {
 					t.Errorf("%s: %d requests to GitLab and %d to the bucket, want %d and at most %d", args[0], g, b, tt.gitlab, tt.bucket)
 				}
 				for _, r := range gl.Requests() {
-					if !strings.HasSuffix(r.Path, "/artifacts") {
+					if !strings.Contains(r.Path, "/jobs/7") {
 						t.Errorf("asked GitLab for %s", r.Path)
 					}
 				}

@@ -19,6 +19,8 @@ const (
 	// MaxPipelines is the most pipelines that it reads, the first included.
 	MaxPipelines = 100
 
+	// maxConfigFault is how many characters of a configuration's errors a note repeats.
+	maxConfigFault = 1000
 	// pageSize is the largest that GitLab allows.
 	pageSize = 100
 	// pipelinesAtOnce and pagesAtOnce keep at most 16 requests in flight, for
@@ -63,7 +65,7 @@ func (l JobList) Notes() (notes []string) {
 	}
 	switch {
 	case l.Pipeline.YAMLErrors != "":
-		notes = append(notes, fmt.Sprintf("The pipeline has no jobs, as its configuration is invalid: %q.", l.Pipeline.YAMLErrors))
+		notes = append(notes, fmt.Sprintf("The pipeline has no jobs, as its configuration is invalid: %.*q.", maxConfigFault, l.Pipeline.YAMLErrors))
 	case len(l.Jobs) == 0 && l.pipelines == 1:
 		notes = append(notes, fmt.Sprintf("The pipeline has no jobs, and its status is %s; its page may say why.", l.Pipeline.Status))
 	}

@@ -124,3 +124,38 @@ func TestJobLimitWithoutTotals(t *testing.T) {
 		t.Errorf("truncated %t, %d jobs, %d requests", list.Truncated, len(ids), len(gl.Requests()))
 	}
 }
+
+func TestInvalidConfiguration(t *testing.T) {
+	gl, c := start(t, fakegitlab.Options{})
+	const fault = "jobs:test config contains unknown keys: scirpt"
+	add(gl, []fakegitlab.Pipeline{{ID: 1, Status: "failed"}, {ID: 2, Status: "failed", YAMLErrors: fault}},
+		fakegitlab.Job{ID: 10, PipelineID: 1, Trigger: true, Downstream: 2, Status: "failed", FailureReason: "downstream_pipeline_creation_failed"})
+	if list, ids := listJobs(t, c); !slices.Equal(ids, []int64{10}) || !list.Jobs[0].Trigger || list.Jobs[0].Downstream.YAMLErrors != fault {
+		t.Errorf("in a child: %+v", list)
+	}
+	list, err := c.PipelineJobs(t.Context(), dev, gitlab.Pipeline{ID: 2, ProjectID: 42, Status: "failed"}, gitlab.LatestAttempts)
+	if err != nil || !strings.Contains(fmt.Sprint(list.Notes()), fault) {
+		t.Errorf("at the root: %q, %v", list.Notes(), err)
+	}
+}
+
+func TestRateLimitKeepsWhatWasRead(t *testing.T) {
+	gl, c := start(t, fakegitlab.Options{})
+	add(gl, []fakegitlab.Pipeline{{ID: 1}, {ID: 2}}, fakegitlab.Job{ID: 10, PipelineID: 1, Trigger: true, Downstream: 2})
+	for id := range int64(950) {
+		add(gl, nil, fakegitlab.Job{ID: 100 + id, PipelineID: 1})
+	}
+	gl.Intercept(func(r *http.Request) http.Handler {
+		if r.URL.Query().Get("page") > "2" {
+			return fakegitlab.RateLimited(42)
+		}
+		return nil
+	})
+	list, ids := listJobs(t, c)
+	if notes := fmt.Sprint(list.Notes()); len(ids) != 200 || list.Truncated || !strings.Contains(notes, "partial") || !strings.Contains(notes, "42 seconds") {
+		t.Errorf("%d jobs, notes %s", len(ids), notes)
+	}
+	if n := len(gl.Requests()); n > 5 {
+		t.Errorf("%d requests: the listing went on after the limit", n)
+	}
+}

@@ -144,6 +144,7 @@ func (s *jsonStream) testCases(suite string) iter.Seq[testCase] {
 			s.seek("")
 			s.token()
 		}
+		s.token()
 	}
 }
 

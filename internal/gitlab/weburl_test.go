@@ -42,32 +42,60 @@ func TestParseURL(t *testing.T) {
 	}
 	pipeline := gitlab.Link{Kind: gitlab.PipelineLink, Project: "g/sub/app", ID: 8}
 	mr := gitlab.Link{Kind: gitlab.MergeRequestLink, Project: "g/sub/app", ID: 9}
+	ref := func(name string) gitlab.Link {
+		return gitlab.Link{Kind: gitlab.RefLink, Project: "g/sub/app", Ref: name}
+	}
+	named := func(file, directory string) gitlab.Link {
+		return gitlab.Link{Kind: gitlab.RefLink, Project: "g/sub/app", Ref: "fix/a", JobName: "rspec 1/2", Passed: true, File: file, Directory: directory}
+	}
+	routes := map[string]gitlab.Link{
+		"jobs/7/trace":                                 job("", ""),
+		"jobs/7/artifacts":                             job("", ""),
+		"jobs/7/artifacts/raw/a%20b.txt":               job("raw/a b.txt", ""),
+		"jobs/7/artifacts/tree?path=a/":                job("", "a"),
+		"pipelines/8/jobs":                             pipeline,
+		"pipelines/latest?ref=v1":                      ref("v1"),
+		"merge_requests/9":                             mr,
+		"jobs/artifacts/fix%2Fa/raw/a/b?job=rspec+1/2": named("a/b", ""),
+	}
 	pages := map[string]gitlab.Link{
-		"jobs/7":                                job("", ""),
-		"jobs/7/ ":                              job("", ""),
-		"jobs/7?a=%#L1%":                        job("", ""),
-		"jobs/7/raw":                            job("", ""),
-		"jobs/7/artifacts/download?file_type=x": job("", ""),
-		"jobs/7/artifacts/browse":               job("", ""),
-		"jobs/7/artifacts/browse/a/b/":          job("", "a/b"),
-		"jobs/7/artifacts/file/a/b.txt#L3":      job("a/b.txt", ""),
-		"jobs/7/artifacts/raw/a+b%2Bc%20d?x=1":  job("a+b+c d", ""),
-		"jobs/7/artifacts/raw/%2561%3F":         job("%61?", ""),
-		"jobs/7/artifacts/external_file/é x/":   job("é x", ""),
-		"jobs/7/artifacts/file/a/-/jobs/9":      job("a/-/jobs/9", ""),
-		"pipelines/8":                           pipeline,
-		"pipelines/8/failures":                  pipeline,
-		"pipelines/8/artifacts/file/a":          pipeline,
-		"merge_requests/9/diffs?view=inline#x":  mr,
-		"merge_requests/9.diff":                 mr,
+		"jobs/7":                                               job("", ""),
+		"jobs/7/ ":                                             job("", ""),
+		"jobs/7?a=%#L1%":                                       job("", ""),
+		"jobs/7/raw":                                           job("", ""),
+		"jobs/7/artifacts/download?file_type=x":                job("", ""),
+		"jobs/7/artifacts/browse":                              job("", ""),
+		"jobs/7/artifacts/browse/a/b/":                         job("", "a/b"),
+		"jobs/7/artifacts/file/a/b.txt#L3":                     job("a/b.txt", ""),
+		"jobs/7/artifacts/raw/a+b%2Bc%20d?x=1":                 job("a+b+c d", ""),
+		"jobs/7/artifacts/raw/%2561%3F":                        job("%61?", ""),
+		"jobs/7/artifacts/external_file/é x/":                  job("é x", ""),
+		"jobs/7/artifacts/file/a/-/jobs/9":                     job("a/-/jobs/9", ""),
+		"pipelines/8":                                          pipeline,
+		"pipelines/8/failures":                                 pipeline,
+		"pipelines/8/artifacts/file/a":                         pipeline,
+		"merge_requests/9/diffs?view=inline#x":                 mr,
+		"tree/fix/a%23b?ref_type=heads":                        ref("fix/a#b"),
+		"commits/main/":                                        ref("main"),
+		"tags/v1.0":                                            ref("v1.0"),
+		"pipelines?page=1&ref=fix%2Fa":                         ref("fix/a"),
+		"pipelines/fix/a/latest":                               ref("fix/a"),
+		"pipelines/latest":                                     ref(""),
+		"pipelines/123/latest":                                 ref("123"),
+		"jobs/artifacts/fix/a/download?job=rspec%201%2F2":      named("", ""),
+		"jobs/artifacts/fix/a/browse/d?job=rspec+1/2#x":        named("", "d"),
+		"jobs/artifacts/fix/a/file/raw/download?job=rspec+1/2": named("raw/download", ""),
+		"merge_requests/9.diff":                                mr,
 	}
 	for _, root := range []string{"", "/gitlab"} {
 		c := newClient(t, gitlab.Config{URL: "https://git.example" + root})
 		for _, origin := range []string{"https://git.example", " HTTPS://u:p@Git.Example:443", "http://git.example"} {
-			for page, want := range pages {
-				raw := origin + root + "/g/sub/app/-/" + page
-				if got, err := c.ParseURL(raw); got != want || err != nil {
-					t.Errorf("ParseURL(%q) = %+v, %v; want %+v", raw, got, err, want)
+			for prefix, links := range map[string]map[string]gitlab.Link{"/g/sub/app/-/": pages, "/api/v4/projects/g%2Fsub%2Fapp/": routes} {
+				for page, want := range links {
+					raw := origin + root + prefix + page
+					if got, err := c.ParseURL(raw); got != want || err != nil {
+						t.Errorf("ParseURL(%q) = %+v, %v; want %+v", raw, got, err, want)
+					}
 				}
 			}
 		}
@@ -85,20 +113,33 @@ func TestParseURLRefuses(t *testing.T) {
 		},
 		gitlab.ErrInvalidURL: {
 			"", "mailto:secret@git.example", "https://u:secret/@git.example",
+			"https://git.example/gitlab/g/a/-/jobs/7/artifacts/raw/100%secret",
+		},
+		gitlab.ErrUnknownPage: {
 			"https://git.example/gitlab/g/a?t=secret",
+			"https://git.example/gitlab/g/a/-/jobs/artifacts/main/download",
+			"https://git.example/gitlab/api/v4/projects/1/packages/generic/a/1/a.zip",
 			"https://git.example/gitlab/a/-/jobs/7",
 			"https://git.example/gitlab/g/%2E%2E/a/-/jobs/7",
 			"https://git.example/gitlab/g/a/-/jobs/7x",
 			"https://git.example/gitlab/g/a/-/jobs/0",
 			"https://git.example/gitlab/g/a/-/jobs/99999999999999999999",
 			"https://git.example/gitlab/g/a/-/blob/main/x/-/jobs/7",
-			"https://git.example/gitlab/g/a/-/jobs/7/artifacts/raw/100%secret",
 		},
 	} {
 		for _, raw := range urls {
 			if _, err := c.ParseURL(raw); !errors.Is(err, want) || strings.Contains(err.Error(), "secret") {
 				t.Errorf("ParseURL(%q): %v, want %v", raw, err, want)
 			}
+		}
+	}
+}
+
+func TestFilePath(t *testing.T) {
+	link := gitlab.Link{File: "d/trace.zip"}
+	for given, want := range map[string]string{"": "d/trace.zip", "./d//trace.zip": "./d//trace.zip", "d/trace.zip!/a": "d/trace.zip!/a", "d/trace.zip2": "", "d": ""} {
+		if got, err := link.FilePath(given); got != want || errors.Is(err, gitlab.ErrMismatch) != (want == "") {
+			t.Errorf("FilePath(%q) = %q, %v", given, got, err)
 		}
 	}
 }
@@ -125,6 +166,9 @@ func FuzzParseURL(f *testing.F) {
 			if strings.Contains(err.Error(), "secret") && !strings.Contains(strings.ToLower(raw), "secret") {
 				t.Fatalf("the error repeats the query: %v", err)
 			}
+			return
+		}
+		if link.Kind == gitlab.RefLink || !strings.Contains(link.Project, "/") {
 			return
 		}
 		rebuilt := fmt.Sprintf("%s/%s/-/%s/%d", c.BaseURL(), link.Project, link.Kind, link.ID)

@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -99,12 +100,15 @@ func TestAnonymousIsRefused(t *testing.T) {
 
 func TestEveryCallAsksGitLabOnce(t *testing.T) {
 	w := newWorld(t, fixture.Sample())
+	// Only the first call asks for the job, besides the archive and the rules.
+	want := 3
 	for tool, a := range archiveCalls() {
 		w.Reset()
-		met := w.Barrier(3)
-		if result, text := w.call(tool, a); result.IsError || !met() || len(w.Requests()) != 3 {
+		met := w.Barrier(want)
+		if result, text := w.call(tool, a); result.IsError || !met() || len(w.Requests()) != want {
 			t.Errorf("%s made %d requests (together: %v): %s", tool, len(w.Requests()), met(), text)
 		}
+		want = 2
 	}
 	equal(t, len(w.Bucket.Requests()), 1)
 	equal(t, w.Bucket.Requests()[0].Header.Get("Authorization"), "")
@@ -155,8 +159,9 @@ func TestGitLabFaults(t *testing.T) {
 	read := archiveCalls()[getFile]
 	w.FailNext(3, fakegitlab.RateLimited(17))
 	w.fails(getFile, read, "retry after 17 seconds")
-	w.FailNext(3, fakegitlab.BadGateway())
+	w.Intercept(func(*http.Request) http.Handler { return fakegitlab.BadGateway() })
 	w.fails(getFile, read, "GitLab is unavailable")
+	w.Intercept(nil)
 	w.UpdateToken(token, func(t *fakegitlab.Token) { t.Expired = true })
 	w.fails(getFile, read, "token has expired")
 }

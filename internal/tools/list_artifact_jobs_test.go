@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +59,7 @@ func TestListJobs(t *testing.T) {
 	w.fails(listJobs, args{"url": w.JobURL(jobID), "ref": "main"}, "not both")
 	w.fails(listJobs, args{"project_id": 42, "pipeline_id": 100, "ref": "main"}, "not both")
 	w.fails(listJobs, args{"project_id": 42}, "pipeline_id or ref")
-	w.fails(listJobs, args{"url": w.URL + "/group/app"}, "/-/pipelines/<id>")
+	w.fails(listJobs, args{"url": w.URL + "/group/app"}, "pipelines/<id>")
 	w.fails(listJobs, args{"project_id": 42, "ref": "gone"}, "No pipeline", "gone")
 	equal(t, w.fails(listJobs, args{"project_id": 42, "pipeline_id": 5}, "not found or inaccessible"),
 		w.fails(listJobs, args{"project_id": 43, "pipeline_id": 102}))
@@ -85,5 +86,46 @@ func TestJobPages(t *testing.T) {
 		for _, stale := range []string{cursor, "-1", "999-0"} {
 			w.fails(listJobs, pipeline.with(args{"cursor": stale}), "cursor is invalid")
 		}
+	}
+}
+
+func TestRetriedJobs(t *testing.T) {
+	w := newWorld(t, nil)
+	w.AddPipeline(fakegitlab.Pipeline{ID: 100, ProjectID: projectID})
+	w.AddJob(fakegitlab.Job{ID: 6, ProjectID: projectID, PipelineID: 100, Status: "failed", Retried: true})
+	pipeline := args{"project_id": 42, "pipeline_id": 100}
+	equal(t, get[jobPage](w, listJobs, pipeline).ids(), []int64{7})
+	holds(t, w.text(listJobs, pipeline.with(args{"include_retried": true})), `"total_jobs":2,"failed_jobs":0`, `"retried":true,"url":"`+w.JobURL(6))
+}
+
+func TestListingSaysWhatItLacks(t *testing.T) {
+	w := newWorld(t, nil)
+	w.AddPipeline(fakegitlab.Pipeline{ID: 100, ProjectID: projectID, Ref: "child", Status: "failed"})
+	w.AddPipeline(fakegitlab.Pipeline{ID: 101, ProjectID: projectID, Status: "failed", YAMLErrors: "unknown keys: scirpt"})
+	w.AddJob(fakegitlab.Job{ID: 8, ProjectID: projectID, PipelineID: 100, Trigger: true, Downstream: 101, Status: "failed"})
+	holds(t, w.text(listJobs, args{"project_id": 42, "ref": "main"}), `"yaml_errors":"unknown keys: scirpt"`, "configuration is invalid")
+	parent := args{"url": w.URL + "/group/app/-/tree/child"}
+	holds(t, w.text(listJobs, parent), `"failed_jobs":1`, `"yaml_errors":"unknown keys: scirpt"`)
+
+	w.Intercept(func(r *http.Request) http.Handler {
+		if strings.Contains(r.URL.Path, "/pipelines/101/") {
+			return fakegitlab.RateLimited(42)
+		}
+		return nil
+	})
+	holds(t, w.text(listJobs, parent), `"total_jobs":2`, `"partial":true,"retry_after_seconds":42`, "more may have failed")
+}
+
+func TestJobPageIsBoundedWhateverItHolds(t *testing.T) {
+	w := newWorld(t, nil)
+	worst := strings.Repeat("\x01", 255)
+	broken := fakegitlab.Pipeline{ID: 201, ProjectID: projectID, Ref: worst, Status: "failed", YAMLErrors: strings.Repeat(worst, 100)}
+	w.AddPipeline(broken)
+	w.AddPipeline(fakegitlab.Pipeline{ID: 200, ProjectID: projectID, Ref: worst})
+	for id := range int64(5) {
+		w.AddJob(fakegitlab.Job{ID: 1000 + id, ProjectID: projectID, PipelineID: 200, Name: worst, Stage: worst, Status: "failed", Trigger: true, Downstream: 201})
+	}
+	for _, id := range []int{200, 201} {
+		getPage[jobPage](w, listJobs, args{"project_id": 42, "pipeline_id": id})
 	}
 }
