@@ -18,8 +18,16 @@ const (
 	// They take it a few times as long as the building does.
 	dfaAfter = 64 << 10
 
+	// never is an untilDue that has passed, so that no DFA is built.
+	never = -1
+
 	// dfaMemory bounds a DFA's states. RE2 drops them all when it is full.
 	dfaMemory = 2 << 20
+
+	// maxDFASteps bounds one question to a DFA to some tens of milliseconds, and
+	// dfaStateSteps is what a new state costs besides its instructions.
+	maxDFASteps   = 1 << 22
+	dfaStateSteps = 64
 
 	// maxDFAReach is about the most that a DFA is asked about at once. It says only
 	// whether any of the lines may match, so they are then asked about again.
@@ -66,8 +74,8 @@ func newDFA(tree *syntax.Regexp) *dfa {
 // mayMatch reports whether any of lines may have a hit. RE2 cannot be interrupted,
 // and at worst builds a state at each byte, so it is not asked about much.
 func (d *dfa) mayMatch(m *matcher, lines []byte) (bool, error) {
-	steps := len(lines) * len(m.program.insts) / 2
-	if steps > stepsPerTurn {
+	steps := len(lines) * (len(m.program.insts) + dfaStateSteps)
+	if steps > maxDFASteps {
 		return true, nil
 	}
 	if err := m.work.spend(steps); err != nil {

@@ -112,7 +112,10 @@ func (e *excerpter) next() (Match, error) {
 		if e.hit.len() > 0 && len(m.Spans) < mostSpans {
 			m.Spans = append(m.Spans, [2]int{e.hit.lo - shown.lo, min(e.hit.hi, shown.hi) - shown.lo})
 		}
-		e.column = e.hit.hi
+		if e.column = e.hit.hi; len(m.Spans) == mostSpans && mostSpans < maxWholeSpans && shown.hi == len(e.text) && !e.cut.end {
+			e.pending = false // The other hits are in view, and would not be marked.
+			return m, nil
+		}
 		err := e.seek()
 		if err != nil || !e.pending || e.hit.hi > shown.hi || len(m.Spans) == maxWholeSpans {
 			return m, err

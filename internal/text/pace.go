@@ -2,14 +2,19 @@ package text
 
 import (
 	"context"
+	"time"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 )
 
-// stepsPerTurn bounds the work done on one turn, and so without a look at the
-// context, to some tens of milliseconds. A step is about one instruction of a
-// pattern tried on one character.
-const stepsPerTurn = 1 << 21
+const (
+	// stepsPerLook spaces the looks at the context and the clock by a millisecond
+	// or so. A step is about one instruction of a pattern tried on one character.
+	stepsPerLook = 1 << 17
+
+	// turnLength is how long others wait for a turn that a slow pattern holds.
+	turnLength = 5 * time.Millisecond
+)
 
 // A pace holds a turn on a processor while one goroutine computes, and gives it
 // up now and then.
@@ -17,7 +22,8 @@ type pace struct {
 	ctx     context.Context
 	budget  budget.Budget
 	release func() // nil while no turn is held
-	steps   int    // taken on this turn
+	since   time.Time
+	steps   int // since the last look
 }
 
 func orUnlimited(b budget.Budget) budget.Budget {
@@ -30,20 +36,21 @@ func orUnlimited(b budget.Budget) budget.Budget {
 // spend returns, with a turn held, when the caller may take more steps. It fails
 // only when the context has ended.
 func (p *pace) spend(steps int) error {
-	if p.steps += steps; p.steps < stepsPerTurn && p.release != nil {
+	if p.steps += steps; p.steps < stepsPerLook && p.release != nil {
 		return nil
 	}
-	return p.nextTurn(steps)
+	return p.look(steps)
 }
 
-func (p *pace) nextTurn(steps int) error {
-	p.rest()
-	if err := p.ctx.Err(); err != nil {
+func (p *pace) look(steps int) error {
+	p.steps = steps
+	if err := p.ctx.Err(); err != nil || p.release != nil && time.Since(p.since) < turnLength {
 		return err
 	}
+	p.rest()
 	release, err := p.budget.Turn(p.ctx)
 	if err == nil {
-		p.release, p.steps = release, steps
+		p.release, p.since = release, time.Now()
 	}
 	return err
 }

@@ -17,6 +17,10 @@ const (
 	// maxRegexpSteps bounds what is given to regexp, which cannot be interrupted.
 	// On more, it would only do what a [machine] does.
 	maxRegexpSteps = 1 << 18
+
+	// maxLineSteps bounds the work on one line, or piece of one, to some seconds. A
+	// search cannot resume inside that work, so with more it might never get on.
+	maxLineSteps = 1<<31 - 1
 )
 
 // A Pattern is a compiled [Query]. It is safe for concurrent use.
@@ -30,7 +34,11 @@ type Pattern struct {
 	program *program
 	filter  *prefilter // nil if a match need hold no literal
 	lead    int        // the most bytes of a match that precede its literal
-	dfa     lazyDFA
+
+	// spelledOut is set if every hit is one of a few literals. Only assertions are
+	// then left to check, which a machine does on the spot and a DFA no faster.
+	spelledOut bool
+	dfa        lazyDFA
 
 	sizes  blockSizes
 	blocks sync.Pool // of *block
@@ -72,13 +80,18 @@ func Compile(q Query) (*Pattern, error) {
 		p.re.Longest()
 	}
 	p.dfa.tree = tree
-	p.dfa.untilDue.Store(dfaAfter)
 	groups, tree := tree.CapNames(), tree.Simplify()
 	if p.program, err = newProgram(tree, groups, longest); err != nil {
 		return nil, patternError(err)
 	}
-	required := shapeOf(tree).required
-	p.filter, p.lead = newPrefilter(required.literals), required.lead
+	shape := shapeOf(tree)
+	p.filter, p.lead = newPrefilter(shape.required.literals), shape.required.lead
+	p.dfa.untilDue.Store(dfaAfter)
+	if p.spelledOut = shape.exact && p.filter != nil; p.spelledOut {
+		p.dfa.untilDue.Store(never)
+	} else {
+		p.sizes.line = min(max(maxLineSteps/len(p.program.insts), 2*searchBlockSize), maxExactLine) &^ 1
+	}
 	p.blocks.New = func() any { return &block{matcher: matcher{Pattern: p}} }
 	return p, nil
 }
@@ -116,7 +129,7 @@ type matcher struct {
 func (m *matcher) find(text []byte, from int, cut cutEnds) (hit span, found bool, err error) {
 	asserts := m.program.asserts
 	steps := (len(text) - from + 1) * len(m.program.insts)
-	if steps > maxRegexpSteps || cut.start || cut.end || asserts&wordEdges != 0 || asserts != 0 && from > 0 ||
+	if steps > maxRegexpSteps || cut.start || cut.end || asserts&wordEdges != 0 || asserts != 0 && (from > 0 || m.spelledOut) ||
 		asserts&lineEdges != 0 && bytes.IndexByte(text, '\r') >= 0 {
 		return m.simulate(text, from, cut)
 	}

@@ -3,8 +3,8 @@ package text
 import "context"
 
 const (
-	// maxExactLine is the longest line that is matched whole. It covers minified
-	// bundles and one-line reports.
+	// maxExactLine is the longest line that is matched whole, if the pattern is
+	// of ordinary size. It covers minified bundles and one-line reports.
 	maxExactLine = 8 << 20
 
 	// maxLineEndingLen is CRLF in UTF-16.

@@ -70,7 +70,7 @@ func TestSearchHoldsATurnOnlyWhileItComputes(t *testing.T) {
 			err = p.Search(t.Context(), bytes.NewReader(content), in, emit)
 		}
 		// The slow line alone takes several turns.
-		if err != nil || spent.turns != 0 || spent.held != 0 || spent.allTurns < steps+5 {
+		if err != nil || spent.turns != 0 || spent.held != 0 || spent.allTurns < steps+2 {
 			t.Errorf("took %d turns in %d steps, kept %d and %d bytes, and ended with %v", spent.allTurns, steps, spent.turns, spent.held, err)
 		}
 	}
@@ -217,6 +217,19 @@ func TestSearchLongLines(t *testing.T) {
 				t.Errorf("reserved %d bytes at most, and left %d", spent.peak, spent.held)
 			}
 		})
+	}
+}
+
+func TestSlowPatternGetsOnInsideALongLine(t *testing.T) {
+	p, line := searchCompile(t, Query{Patterns: patterns(`b[a-z]{1000}[a-y]{1000}`)}), strings.Repeat("a", maxExactLine/4)
+	err := p.Search(t.Context(), strings.NewReader(line), Input{}, func(p Progress) error {
+		if !p.SplitLine || !p.Next.InLine || p.Next.Offset == 0 {
+			t.Errorf("the first step is %+v", p)
+		}
+		return errSearchStopped
+	})
+	if !errors.Is(err, errSearchStopped) {
+		t.Error(err)
 	}
 }
 
