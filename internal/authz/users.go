@@ -28,6 +28,8 @@ type Identity struct {
 	Share string
 	// User is "" if GitLab does not say.
 	User string
+	// Barred, if set, is why the caller may connect but call no tool.
+	Barred error
 }
 
 // Users asks GitLab whose a token is, and remembers those that GitLab knows, by
@@ -74,6 +76,10 @@ func (u *Users) Identify(ctx context.Context, cred gitlab.Credential) (Identity,
 	switch {
 	case gitlab.TokenRefused(err):
 		return who, err
+	case errors.Is(applicationErr, ErrOtherApplication) && errors.Is(err, gitlab.ErrTokenScope):
+		// This client has registered itself. If it could not connect, it would sign in
+		// again in the same way, and show nobody why.
+		return Identity{Barred: applicationErr}, nil
 	case applicationErr != nil:
 		return who, applicationErr
 	case err == nil:

@@ -84,6 +84,10 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			end(string(call.Outcome))
 			s.audit(ctx, tool.Definition.Name, from.User, call, time.Since(start))
 		}()
+		if from.Barred != nil {
+			call.Outcome = tools.Denied
+			return tools.ErrorResult(notSignedIn(from.Barred)), nil
+		}
 		result = tool.Run(ctx, call)
 		if from.response != nil {
 			from.response.askToSignIn(call.Err, result)

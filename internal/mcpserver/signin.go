@@ -79,14 +79,24 @@ func (e *endpoint) turnAway(w http.ResponseWriter, r *http.Request, cause error)
 		e.users.Forget(credential(r))
 		challenge := fmt.Sprintf("Bearer resource_metadata=%q, scope=%q", e.publicURL(r)+metadataPath, scope)
 		if !errors.Is(cause, errNoToken) {
-			challenge += `, error="invalid_token"`
+			challenge += fmt.Sprintf(`, error="invalid_token", error_description="%s"`, strings.Map(plainASCII, cause.Error()))
 		}
 		w.Header().Set("WWW-Authenticate", challenge)
 	}
 	if !errors.Is(cause, errNoToken) {
 		e.server.config.Logger.Info("turned away", "caller", credential(r).String(), "status", status, "error", cause)
 	}
-	http.Error(w, "Not signed in: "+cause.Error()+".", status)
+	http.Error(w, notSignedIn(cause), status)
+}
+
+func notSignedIn(cause error) string { return "Not signed in: " + cause.Error() + "." }
+
+// plainASCII drops the characters that RFC 6750 keeps out of a challenge.
+func plainASCII(r rune) rune {
+	if r < ' ' || r > '~' || r == '"' || r == '\\' {
+		return -1
+	}
+	return r
 }
 
 // A revocableWriter turns the response into a 401 if GitLab refuses the token

@@ -28,7 +28,7 @@ func TestRefusedTokenGets401(t *testing.T) {
 				}
 				holds(t, answer, "expired")
 				holds(t, resp.Header.Get("WWW-Authenticate"),
-					`Bearer resource_metadata="`+r.url+`/.well-known/oauth-protected-resource"`, `scope="read_api"`, `error="invalid_token"`)
+					`Bearer resource_metadata="`+r.url+`/.well-known/oauth-protected-resource"`, `scope="read_api"`, `error="invalid_token", error_description="the GitLab token has expired`)
 			}
 		})
 	}

@@ -97,10 +97,11 @@ func after(t *testing.T, landmarks ...string) string {
 // An installation is a product in a new home, with its own model.
 type installation struct {
 	product
-	t     *testing.T
-	home  string
-	vars  []string
-	model *model
+	t        *testing.T
+	home     string
+	vars     []string
+	model    *model
+	modelURL string
 }
 
 // install sets p up as a section of the docs says.
@@ -110,7 +111,7 @@ func (w *world) install(p product, section string, env ...string) *installation 
 	api := httptest.NewServer(in.model)
 	t.Cleanup(api.Close)
 	t.Cleanup(func() { close(in.model.calls) })
-	in.program = filepath.Join(w.modules, p.program)
+	in.program, in.modelURL = filepath.Join(w.modules, p.program), api.URL
 	in.vars = append(append(p.env(api.URL), "HOME="+in.home, "PATH="+string(w.bin)+":"+os.Getenv("PATH")), env...)
 
 	setup, _, _ := strings.Cut(after(t, "\n## "+section+"\n", "**"+p.name+"**", "```", "\n"), "```")

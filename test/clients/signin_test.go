@@ -73,7 +73,7 @@ func (w *world) redirectURI(p product) string {
 	}
 	// The operator has a home of their own, and does not go on to sign in.
 	operator := w.install(p, "Signing in")
-	operator.write(p.file, p.configure(w.t, "", w.gitlab.URL))
+	operator.write(p.file, p.configure(w.t, "", operator.modelURL))
 	cmd := operator.command(operator.program, strings.Fields(args)...)
 	out, err := cmd.StdoutPipe()
 	check(w.t, err)
@@ -111,4 +111,14 @@ func TestSignInAndRenewal(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestClientThatRegistersItselfIsToldWhatToDo(t *testing.T) {
+	w := newWorld(t)
+	in := w.install(codex, "Signing in")
+	in.write(codex.file, codex.configure(t, "[mcp_servers.artifacts]\nurl = "+marshal(w.endpoint), in.modelURL))
+	in.signIn()
+	in.converse(func(call func(string, object) seen) {
+		wantPhrase(t, "with the mcp scope", call("list_artifact_files", inJob(nil)), "OAuth client id "+clientID)
+	})
 }

@@ -94,6 +94,13 @@ func TestOneOAuthApplication(t *testing.T) {
 		want("theirs", http.StatusUnauthorized, "another application", "client id ours")
 		want("", http.StatusUnauthorized, "another application")
 	}
+	w.gitlab.AddToken(fakegitlab.Token{Secret: tokenPrefix + "self", User: "dev", Kind: fakegitlab.OAuthToken, Application: "self", Scopes: []string{"mcp"}})
+	w.resetCounts()
+	want("self", http.StatusOK, `"isError":true`, "client id ours", "read_api")
+	if asked := w.gitlab.Requests(); len(asked) != 2 {
+		t.Errorf("a client that registered itself caused %d requests, want only the two about its token", len(asked))
+	}
+
 	w.gitlab.ExpireOAuthTokens()
 	want("ours", http.StatusUnauthorized, "expired")
 	w.gitlab.UpdateToken(devToken, func(t *fakegitlab.Token) { t.Revoked = true })
