@@ -21,6 +21,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/glab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/listen"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/mcpserver"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
@@ -31,7 +32,7 @@ import (
 
 const (
 	name        = "artifact-mcp"
-	description = "Let an agent read GitLab CI job artifacts over MCP. It serves on stdio, with the token in GITLAB_TOKEN. " +
+	description = "Let an agent read GitLab CI job artifacts over MCP. It serves on stdio, with the token in GITLAB_TOKEN or else glab's. " +
 		"With --listen it serves HTTP at /mcp, and each request brings its own token."
 )
 
@@ -123,12 +124,14 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	credential := func() gitlab.Credential { return cred }
 	if cred.Anonymous() && !c.DryRun {
 		// Clients hide why a server did not start, but show why a call failed.
-		logger.Warn("GITLAB_TOKEN is not set, so no artifact can be read")
+		logger.Warn("GITLAB_TOKEN is not set, so artifacts can be read only if glab is signed in")
+		credential = glab.NewHelper(config.GitLab).Credential
 	}
 	observer.SetReady(true)
-	return server.ServeStdio(ctx, os.Stdin, os.Stdout, cred)
+	return server.ServeStdio(ctx, os.Stdin, os.Stdout, credential)
 }
 
 // connect prepares the clients of GitLab and the service. It makes no request.
@@ -139,7 +142,7 @@ func (c *command) connect(pool *budget.Pool, observer *telemetry.Telemetry, logg
 	}
 	transport := observer.Transport(base)
 	config = tools.Config{DefaultByteLimit: int32(c.DefaultByteLimit), DryRun: c.DryRun}
-	if config.GitLab, err = c.GitLab.Client(transport); err != nil {
+	if config.GitLab, err = c.Client(transport); err != nil {
 		return config, err
 	}
 	config.Archives, err = wiring.Client(c.Proxy, wiring.Embedded{

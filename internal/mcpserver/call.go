@@ -25,7 +25,7 @@ const internalError = "The call failed on an internal error, which was logged. O
 // A caller is the stdio client or HTTP request that a call came from. It travels
 // as a context value, since the SDK keeps values but drops cancellation.
 type caller struct {
-	credential gitlab.Credential
+	credential func() gitlab.Credential
 	authz.Identity
 	// ctx ends when the caller leaves.
 	ctx context.Context
@@ -62,11 +62,15 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 		if from.response != nil {
 			start, written = from.response.asked, from.response.written
 		}
-		lease := s.lease(ctx, from.Share)
-		defer context.AfterFunc(written, lease.Release)
 		defer reportProgress(ctx, req)()
+		cred, share := from.credential(), from.Share
+		if from.response == nil {
+			share = cred.String() // It tells apart the users of one artifact-proxy.
+		}
+		lease := s.lease(ctx, share)
+		defer func() { context.AfterFunc(written, lease.Release) }()
 
-		ctx, cancel := context.WithDeadline(budget.WithCaller(ctx, from.Share), start.Add(s.config.CallTimeout))
+		ctx, cancel := context.WithDeadline(budget.WithCaller(ctx, share), start.Add(s.config.CallTimeout))
 		defer cancel()
 		defer context.AfterFunc(from.ctx, cancel)()
 
@@ -75,7 +79,7 @@ func (s *Server) handler(tool tools.Tool) mcp.ToolHandler {
 			traceparent = req.Extra.Header.Get("Traceparent")
 		}
 		ctx, end := s.config.Telemetry.ToolCall(ctx, tool.Definition.Name, traceparent)
-		call := &tools.Call{Credential: from.credential, Arguments: req.Params.Arguments, Budget: lease}
+		call := &tools.Call{Credential: cred, Arguments: req.Params.Arguments, Budget: lease}
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.logPanic(cause)

@@ -16,6 +16,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 )
 
 const (
@@ -75,8 +76,9 @@ func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (e *endpoint) serveMCP(w http.ResponseWriter, r *http.Request) {
-	from, asked := caller{credential: credential(r), ctx: r.Context()}, time.Now()
-	if from.credential.Anonymous() {
+	cred, asked := credential(r), time.Now()
+	from := caller{credential: func() gitlab.Credential { return cred }, ctx: r.Context()}
+	if cred.Anonymous() {
 		e.turnAway(w, r, errNoToken)
 		return
 	}
@@ -85,13 +87,13 @@ func (e *endpoint) serveMCP(w http.ResponseWriter, r *http.Request) {
 			return true
 		}
 		var err error
-		if from.Identity, err = e.users.Identify(r.Context(), from.credential); err != nil {
+		if from.Identity, err = e.users.Identify(r.Context(), cred); err != nil {
 			e.turnAway(w, r, err)
 		}
 		return err == nil
 	}
 	var remembered bool
-	if from.Identity, remembered = e.users.Recall(from.credential); !remembered && !identify() {
+	if from.Identity, remembered = e.users.Recall(cred); !remembered && !identify() {
 		return
 	}
 

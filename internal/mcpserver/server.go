@@ -53,9 +53,10 @@ func New(config Config) *Server {
 	return s
 }
 
-// ServeStdio serves one client, whose calls all use cred, until in or ctx ends.
-func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, cred gitlab.Credential) error {
-	err := s.mcp.Run(caller{credential: cred, ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
+// ServeStdio serves one client, until in or ctx ends. It asks for the credential
+// on each call, since one may expire.
+func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, credential func() gitlab.Credential) error {
+	err := s.mcp.Run(caller{credential: credential, ctx: ctx}.context(), &mcp.IOTransport{Reader: in, Writer: out})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // Being told to stop is no failure.
 	}

@@ -31,15 +31,14 @@ const (
 	token    = "glpat-developer"
 	readFile = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"gitlab_file_get","arguments":{"project":42,"path":"a.txt"}}}`
 	// readArtifact panics, as the rig has no archive service.
-	readArtifact = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_artifact_file","arguments":{"project_id":42,"job_id":7,"artifact_path":"b"}}}`
-	ping         = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
-	initialize   = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`
-	listTools    = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	readArtifact     = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get_artifact_file","arguments":{"project_id":42,"job_id":7,"artifact_path":"b"}}}`
+	ping             = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+	initialize       = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`
+	listTools        = `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`
+	readWithProgress = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":{"progressToken":"p"},"name":"gitlab_file_get","arguments":{"project":42,"path":"a.txt"}}}`
 )
 
-func withProgress(call string) string {
-	return strings.Replace(call, `"params":{`, `"params":{"_meta":{"progressToken":"p"},`, 1)
-}
+func developer() gitlab.Credential { return gitlab.Token(token) }
 
 // A rig is a server on loopback, with its GitLab and its log.
 type rig struct {
@@ -249,7 +248,7 @@ func TestRequestLimits(t *testing.T) {
 
 func TestCallsGiveTheirMemoryBack(t *testing.T) {
 	r := newRig(t, time.Minute)
-	for _, body := range []string{readFile, withProgress(readFile), readArtifact, "[" + ping + "," + initialize + "]"} {
+	for _, body := range []string{readFile, readWithProgress, readArtifact, "[" + ping + "," + initialize + "]"} {
 		r.post(t.Context(), body, "Connection", "close")
 	}
 	answers, requests := r.stdio()
@@ -267,7 +266,7 @@ func (r *rig) stdio() (*bufio.Scanner, io.Writer) {
 	in, requests := io.Pipe()
 	answers, out := io.Pipe()
 	var serving sync.WaitGroup
-	serving.Go(func() { _ = r.server.ServeStdio(r.t.Context(), in, out, gitlab.Token(token)) })
+	serving.Go(func() { _ = r.server.ServeStdio(r.t.Context(), in, out, developer) })
 	r.t.Cleanup(serving.Wait)
 	fmt.Fprintln(requests, initialize)
 	lines := bufio.NewScanner(answers)
@@ -291,11 +290,11 @@ func TestProgress(t *testing.T) {
 	for name, call := range map[string]func(*rig) *bufio.Scanner{
 		"stdio": func(r *rig) *bufio.Scanner {
 			answers, requests := r.stdio()
-			fmt.Fprintln(requests, withProgress(readFile))
+			fmt.Fprintln(requests, readWithProgress)
 			return answers
 		},
 		"HTTP": func(r *rig) *bufio.Scanner {
-			req, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.url, strings.NewReader(withProgress(readFile)))
+			req, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.url, strings.NewReader(readWithProgress))
 			must(r.t, err)
 			req.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 			resp, err := withToken{}.RoundTrip(req)
@@ -396,7 +395,7 @@ func TestStdioStopsItsCalls(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			done := make(chan error)
-			go func() { done <- r.server.ServeStdio(ctx, in, out, gitlab.Token(token)) }()
+			go func() { done <- r.server.ServeStdio(ctx, in, out, developer) }()
 			fmt.Fprintln(requests, initialize)
 			fmt.Fprintln(requests, readFile)
 			await(t, arrived, "the request to GitLab")

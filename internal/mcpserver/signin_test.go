@@ -12,7 +12,7 @@ import (
 
 func TestRefusedTokenGets401(t *testing.T) {
 	for name, body := range map[string]string{
-		"connecting": initialize, "listing": listTools, "a call": readFile, "a call with progress": withProgress(readFile), "a batch": "[" + readFile + "]",
+		"connecting": initialize, "listing": listTools, "a call": readFile, "a call with progress": readWithProgress, "a batch": "[" + readFile + "]",
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, time.Minute)

@@ -91,7 +91,7 @@ func newWorld(t *testing.T, files []fixture.File, changes ...func(*setup)) *worl
 
 	server := newServer(t, tools.All(s.tools))
 	answers, requests := servePipes(t, func(in io.ReadCloser, out io.WriteCloser) error {
-		return server.ServeStdio(t.Context(), in, out, gitlab.Token(s.token))
+		return server.ServeStdio(t.Context(), in, out, func() gitlab.Credential { return gitlab.Token(s.token) })
 	})
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.IOTransport{Reader: answers, Writer: requests}, nil)
 	must(t, err)

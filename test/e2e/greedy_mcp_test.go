@@ -99,7 +99,7 @@ func rawRequest(token, body string) string {
 
 // sendAndStall sends text on a connection of its own, which it neither reads nor
 // closes before the test ends.
-func (w *world) sendAndStall(text string) net.Conn {
+func (w *world) sendAndStall(text string) {
 	conn, err := net.Dial("tcp", w.MCP.Address)
 	check(w.t, err)
 	var sender sync.WaitGroup
@@ -108,7 +108,6 @@ func (w *world) sendAndStall(text string) net.Conn {
 		conn.Close()
 		sender.Wait()
 	})
-	return conn
 }
 
 func TestUnreadResultsHarmNobodyElse(t *testing.T) {

@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,4 +108,25 @@ func TestOneOAuthApplication(t *testing.T) {
 	want("ours", http.StatusUnauthorized, "expired")
 	w.gitlab.UpdateToken(devToken, func(t *fakegitlab.Token) { t.Revoked = true })
 	want("dev", http.StatusUnauthorized, "revoked", "create a new one")
+}
+
+func TestGlabsTokenIsForStdioAlone(t *testing.T) {
+	t.Parallel()
+	w, dir := newWorld(t), t.TempDir()
+	args := file(w.upload(sample()), sampleName)
+	check(t, os.WriteFile(filepath.Join(dir, "glab"), fmt.Appendf(nil, `#!/bin/sh
+echo '{"type":"success","instance_url":"%s","token":{"type":"pat","token":"%s"}}'
+`, w.gitlab.URL, devToken), 0o700))
+	env := []string{"PATH=" + dir, "GITLAB_URL=" + w.gitlab.URL}
+
+	local, err := w.bin.Start(t.Context(), stack.Config{Env: env})
+	check(t, err)
+	defer local.Close()
+	_, err = local.Call(t.Context(), "get_artifact_file", args)
+	check(t, err)
+
+	shared := w.serve("artifact-mcp", env)
+	if status, body := post(t, http.DefaultTransport, "http://"+shared.Address+"/mcp", nil, args); status != http.StatusUnauthorized {
+		t.Errorf("over HTTP with no token: %d %s", status, body)
+	}
 }
