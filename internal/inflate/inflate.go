@@ -147,6 +147,9 @@ func (r *Reader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// Buffered returns how much content Read can return without waiting for anything.
+func (r *Reader) Buffered() int { return len(r.unread) }
+
 // fill makes more content, once all before it has been read.
 func (r *Reader) fill() error {
 	if len(r.tokens) == 0 && errors.Is(r.decodeErr, errNeedInput) {

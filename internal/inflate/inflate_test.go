@@ -207,7 +207,7 @@ func TestReadsAheadOnlyAsFarAsAllowed(t *testing.T) {
 	var in int64
 	r, l := patient.open(t, src, Options{AheadUntil: until, OnBlock: func(c Checkpoint) { in = c.In }})
 	for err := error(nil); err == nil; _, err = r.Read(make([]byte, 4<<10)) {
-		if read := src.Size() - int64(src.Len()); read > max(until, in+8<<10) || read > 3*in+patient.partInput {
+		if read := src.Size() - int64(src.Len()); read > max(until, in+12<<10) || read > 3*in+patient.partInput {
 			t.Fatalf("it has read %d bytes to decode %d", read, in)
 		}
 	}

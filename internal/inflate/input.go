@@ -7,7 +7,7 @@ const (
 	// maxMisses caps the pause in reading ahead at 2^maxMisses chunks.
 	maxMisses = 7
 
-	// partInput is the size of a part. The Reader takes an eighth of that at a time
+	// partInput is the size of a part. The Reader takes a quarter of that at a time
 	// for itself, which stays in the processor's cache.
 	partInput = chunkSize - 2*margin
 )
@@ -32,7 +32,7 @@ func (r *Reader) nextChunk() error {
 	} else {
 		d.in = &r.chunk
 		copy(d.in[margin-len(left):], left)
-		d.end = 8 * (margin + r.readSource(d.in[margin:margin+r.partInput/8], 1))
+		d.end = 8 * (margin + r.readSource(d.in[margin:margin+r.partInput/4], 1))
 	}
 	if old != nil {
 		r.retire(old)
@@ -103,19 +103,29 @@ func (r *Reader) Rest() Rest { return Rest{r} }
 // Offset returns the offset in the input of the next byte.
 func (s Rest) Offset() int64 { return s.r.base + int64(s.r.decoder.pos/8) }
 
-func (s Rest) Read(p []byte) (int, error) {
+// Peek returns the next n bytes without taking them, or fewer and an error. They
+// are valid until the next call. n is at most 1024.
+func (s Rest) Peek(n int) ([]byte, error) {
 	d := &s.r.decoder
-	for d.pos == d.end {
+	for int(d.end-d.pos)/8 < n {
 		if err := s.r.nextChunk(); err != nil {
-			return 0, err
+			return d.in[d.pos/8 : d.end/8], err
 		}
 	}
+	return d.in[d.pos/8:][:n], nil
+}
+
+func (s Rest) Read(p []byte) (int, error) {
+	if _, err := s.Peek(1); err != nil {
+		return 0, err
+	}
+	d := &s.r.decoder
 	n := copy(p, d.in[d.pos/8:d.end/8])
 	d.pos += 8 * uint(n)
 	return n, nil
 }
 
-// ReadByte implements [io.ByteReader], so that a parser of headers adds no buffer.
+// ReadByte implements [io.ByteReader].
 func (s Rest) ReadByte() (byte, error) {
 	var b [1]byte
 	_, err := s.Read(b[:])
