@@ -1,9 +1,7 @@
 package seekable
 
 import (
-	"bufio"
 	"encoding/binary"
-	"errors"
 	"io"
 	"strings"
 )
@@ -15,64 +13,72 @@ type gzipCodec struct{}
 func (gzipCodec) String() string { return "gzip" }
 func (gzipCodec) access() access { return access{kind: atCheckpoints} }
 
-func (gzipCodec) newDecoder(p *pass) (io.Reader, error) {
-	d := &gzipDecoder{pass: p}
-	if p.at.in > 0 {
-		d.member = p.newInflater() // Every checkpoint but the start is inside a member.
+func (gzipCodec) newDecoder(p *pass) (_ io.Reader, err error) {
+	// Every checkpoint but the start is inside a member.
+	if p.at.in == 0 {
+		if err := skipGzipHeader(p.buffered); err != nil {
+			return nil, err
+		}
+		p.startMember(p.consumed())
 	}
-	return d, nil
+	d := &gzipDecoder{pass: p}
+	d.members, err = p.newInflater()
+	return d, err
 }
 
 // A gzipDecoder reads any number of members. The pass keeps each one's CRC, so
 // that checkpoints have it.
 type gzipDecoder struct {
-	pass   *pass
-	member io.Reader // Nil between members.
-	ended  bool      // member is at its end, and its trailer is next.
+	pass    *pass
+	members inflater
+	ended   bool // A member is at its end, and its trailer is next.
 }
 
 func (d *gzipDecoder) Read(buf []byte) (int, error) {
-	switch {
-	case d.member == nil:
-		return 0, d.startMember()
-	case d.ended:
-		d.member, d.ended = nil, false
-		return 0, d.checkTrailer()
+	if d.ended {
+		d.ended = false
+		return 0, d.nextMember()
 	}
-	n, err := d.member.Read(buf)
+	n, err := d.members.Read(buf)
 	if d.ended = err == io.EOF; d.ended {
 		return n, nil
 	}
 	return n, err
 }
 
-func (d *gzipDecoder) startMember() error {
-	p := d.pass
-	if err := nextStream(p.buffered, gzipSignature); err != nil {
+func (d *gzipDecoder) nextMember() error {
+	rest, _ := d.members.rest()
+	if err := d.checkTrailer(rest); err != nil {
 		return err
 	}
-	if err := skipGzipHeader(p.buffered); err != nil {
-		return unexpected(err)
+	if err := skipGzipHeader(rest); err != nil {
+		return err
 	}
-	p.at = checkpoint{Mark: p.at.Mark, in: p.consumed(), memberStart: p.at.Offset}
-	// A member may be a single block, with no other place to resume from.
-	p.offer(p.at.Offset, p.at.in, 0, nil)
-	d.member = p.newInflater()
+	_, in := d.members.rest()
+	d.pass.startMember(in)
+	d.members.restart()
 	return nil
+}
+
+// startMember notes that a member's data starts at the offset in of the input.
+func (p *pass) startMember(in int64) {
+	p.at = checkpoint{Mark: p.at.Mark, in: in, memberStart: p.at.Offset}
+	// A member may be a single block, with no other place to resume from.
+	p.offer(p.at.Offset, in, 0, nil)
 }
 
 // nextStream passes over the zeros with which tools that write whole blocks pad a
 // file. It returns nil if signature follows, and io.EOF if nothing does.
-func nextStream(r *bufio.Reader, signature string) error {
+func nextStream(r peeker, signature string) error {
 	for {
-		b, err := r.ReadByte()
+		next, err := r.Peek(1)
 		if err != nil {
 			return err
 		}
-		if b != 0 {
-			_ = r.UnreadByte()
+		if next[0] != 0 {
 			break
 		}
+		_, _ = r.ReadByte()
 	}
 	start, err := r.Peek(len(signature))
 	if !strings.HasPrefix(signature, string(start)) {
@@ -81,42 +87,48 @@ func nextStream(r *bufio.Reader, signature string) error {
 	return unexpected(err)
 }
 
-// skipGzipHeader passes over a header of any length, which compress/gzip refuses.
-func skipGzipHeader(r *bufio.Reader) error {
-	const hasCRC, hasExtra, hasName, hasComment = 1 << 1, 1 << 2, 1 << 3, 1 << 4
-	var fixed [10]byte
-	if _, err := io.ReadFull(r, fixed[:]); err != nil {
+// skipGzipHeader passes over the next header, if there is one. It may be of any
+// length, which compress/gzip refuses.
+func skipGzipHeader(r peeker) error {
+	if err := nextStream(r, gzipSignature); err != nil {
 		return err
 	}
-	flags := fixed[len(gzipSignature)]
+	// After a failure, all that is read is zeros.
+	var err error
+	next := func() (b byte) {
+		if err == nil {
+			b, err = r.ReadByte()
+		}
+		return b
+	}
+	skip := func(n int) {
+		for range n {
+			next()
+		}
+	}
+	const hasCRC, hasExtra, hasName, hasComment = 1 << 1, 1 << 2, 1 << 3, 1 << 4
+	const timeAndSystem = 6
+	skip(len(gzipSignature))
+	flags := next()
+	skip(timeAndSystem)
 	if flags&hasExtra != 0 {
-		var length [2]byte
-		if _, err := io.ReadFull(r, length[:]); err != nil {
-			return err
-		}
-		if _, err := r.Discard(int(binary.LittleEndian.Uint16(length[:]))); err != nil {
-			return err
-		}
+		skip(int(next()) | int(next())<<8)
 	}
 	for _, field := range [...]byte{hasName, hasComment} {
 		for more := flags&field != 0; more; {
-			_, err := r.ReadSlice(0)
-			if more = errors.Is(err, bufio.ErrBufferFull); err != nil && !more {
-				return err
-			}
+			more = next() != 0
 		}
 	}
 	if flags&hasCRC != 0 {
-		_, err := r.Discard(2)
-		return err
+		skip(2)
 	}
-	return nil
+	return unexpected(err)
 }
 
-func (d *gzipDecoder) checkTrailer() error {
+func (d *gzipDecoder) checkTrailer(r io.Reader) error {
 	p := d.pass
 	var trailer [8]byte
-	if _, err := io.ReadFull(p.buffered, trailer[:]); err != nil {
+	if _, err := io.ReadFull(r, trailer[:]); err != nil {
 		return unexpected(err)
 	}
 	crc, size := binary.LittleEndian.Uint32(trailer[:]), binary.LittleEndian.Uint32(trailer[4:])

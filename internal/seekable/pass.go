@@ -30,6 +30,7 @@ type pass struct {
 	decoding bool // It is inside the decoder, with a turn.
 	reserved []func()
 	free     int64 // What lies before this offset is not counted against MaxInflate.
+	until    int64 // Where the call plans to stop reading.
 	// stopped ends this call's reading, and leaves the decoder fit to go on.
 	stopped error
 
@@ -57,7 +58,7 @@ func (c *Content) openPass(ctx context.Context, off, want int64, blind blindness
 		p = c.newPass(k, off, blind)
 	}
 	p.ctx, p.content, p.turn = ctx, c, budget.Pacer{Budget: c.allowance.Budget}
-	p.input.until = c.planInput(k, off+want)
+	p.until, p.input.until = off+want, c.planInput(k, off+want)
 	if p.free = k.last().Offset; c.starts(fromStart) {
 		p.free = p.at.Offset
 	}
@@ -164,6 +165,8 @@ func (p *pass) waitFor(wait func() error) error {
 		return wait()
 	}
 	p.turn.Pause()
+	p.decoding = false
+	defer func() { p.decoding = true }()
 	if err := wait(); err != nil {
 		return err
 	}
