@@ -137,14 +137,11 @@ func (s *jsonStream) testCases(suite string) iter.Seq[testCase] {
 					return
 				}
 			}
-			// Reading the closing bracket shows whether the stream broke off instead.
-			if s.token(); name == suite {
+			if name == suite {
 				return
 			}
 			s.seek("")
-			s.token()
 		}
-		s.token()
 	}
 }
 
@@ -162,10 +159,17 @@ func (s *jsonStream) open() bool {
 	return ok
 }
 
-// more reports whether the current object or array goes on.
-func (s *jsonStream) more() bool { return s.err == nil && s.decoder.More() }
+// more reports whether the current object or array goes on. If not, it reads the
+// closing bracket, which shows whether the stream broke off instead.
+func (s *jsonStream) more() bool {
+	if s.err == nil && s.decoder.More() {
+		return true
+	}
+	s.token()
+	return false
+}
 
-// seek passes over an object's members up to the value of key, or to its end.
+// seek passes over an object's members up to the value of key, or past its end.
 func (s *jsonStream) seek(key string) bool {
 	for s.more() {
 		if s.token() == key {

@@ -37,8 +37,11 @@ func TestGitLabFaults(t *testing.T) {
 		"HTML error page": {answer("", fakegitlab.BadGateway()), []string{"HTML error page", "502", "try again"}},
 		"sign-in page":    {answer("", fakegitlab.Answer(200, "text/html", "<html>Sign in</html>")), []string{"HTML page", "sign-in"}},
 		"no rules":        {answer("/graphql", fakegitlab.BadGateway()), []string{"exclusion rules"}},
-		"token echoed":    {answer("", fakegitlab.Answer(400, "application/json", `{"message":"bad `+devToken+`"}`)), []string{"invalid"}},
-		"narrow token":    {token(func(t *fakegitlab.Token) { t.Scopes = []string{"read_user"} }), []string{"scope", "read_api"}},
+		"rules withheld": {token(func(t *fakegitlab.Token) {
+			t.Kind, t.Scopes = fakegitlab.FineGrained, []string{"download_job_artifact", "read_job", "read_project"}
+		}), []string{"may not read the rules", "read_api"}},
+		"token echoed": {answer("", fakegitlab.Answer(400, "application/json", `{"message":"bad `+devToken+`"}`)), []string{"invalid"}},
+		"narrow token": {token(func(t *fakegitlab.Token) { t.Scopes = []string{"read_user"} }), []string{"scope", "read_api"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := deploy(t)
@@ -53,6 +56,35 @@ func TestGitLabFaults(t *testing.T) {
 			w.gitlab.AddToken(fakegitlab.Token{Secret: devToken, User: "dev"})
 			w.wantFile(args, []byte(fixture.SampleText))
 		})
+	}
+}
+
+func TestPassingGitLabFault(t *testing.T) {
+	t.Parallel()
+	w := deploy(t)
+	job := w.upload(sample())
+	w.gitlab.FailNext(2, fakegitlab.BadGateway())
+	w.wantFile(file(job, sampleName), []byte(fixture.SampleText))
+}
+
+// The test stands for a reverse proxy on the server's machine, which names the caller.
+func TestGroupsIPRestrictionJudgesTheCaller(t *testing.T) {
+	t.Parallel()
+	w := deploy(t)
+	w.gitlab.UpdateProject(projectID, func(p *fakegitlab.Project) { p.AllowedIPs = []string{"192.0.2.0/24"} })
+	for mode, storage := range storageModes {
+		args := file(w.addJob(fakegitlab.Job{Archive: bucket.Bytes(sample()), Storage: storage}), sampleName)
+		for _, tt := range [][2]string{{"192.0.2.7", strings.TrimSpace(fixture.SampleText)}, {"192.0.2.7, 203.0.113.9", "not found or inaccessible"}} {
+			header := map[string]string{"Authorization": "Bearer " + devToken, "X-Forwarded-For": tt[0]}
+			if _, body := post(t, http.DefaultTransport, w.Endpoint(), header, args); !strings.Contains(body, tt[1]) {
+				t.Errorf("%s, from %s: %s", mode, tt[0], body)
+			}
+		}
+	}
+	for _, r := range w.bucket.Requests() {
+		if r.Header.Get("X-Forwarded-For") != "" {
+			t.Error("storage was told the caller's address")
+		}
 	}
 }
 
