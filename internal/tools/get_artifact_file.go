@@ -1,10 +1,7 @@
 package tools
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,13 +13,22 @@ import (
 // MaxByteLimit is the largest window of get_artifact_file, as in GitLab's own tool.
 const MaxByteLimit = 1 << 20
 
+const (
+	// windowFrameBytes is more than a window's metadata and hints usually take.
+	windowFrameBytes = 1536
+	// plainWindowBytes of a file are read for a default plain window, as most of them may be dropped.
+	plainWindowBytes = 8 * pageBytes
+)
+
 type windowArguments struct {
 	fileArguments
-	ByteOffset int64 `json:"byte_offset"`
-	ByteLimit  int32 `json:"byte_limit"`
-	TailLines  int64 `json:"tail_lines"`
-	StartLine  int64 `json:"start_line"`
-	LineLimit  int64 `json:"line_limit"`
+	ByteOffset int64  `json:"byte_offset"`
+	ByteLimit  int32  `json:"byte_limit"`
+	TailLines  int64  `json:"tail_lines"`
+	StartLine  int64  `json:"start_line"`
+	LineLimit  int64  `json:"line_limit"`
+	Encoding   string `json:"encoding"`
+	Plain      bool   `json:"plain"`
 }
 
 type window struct {
@@ -30,6 +36,7 @@ type window struct {
 	JobID       int64          `json:"job_id"`
 	Metadata    windowMetadata `json:"metadata"`
 	Instruction string         `json:"system_instruction,omitempty"`
+	Notes       []string       `json:"notes,omitempty"`
 	Content     string         `json:"content"`
 }
 
@@ -43,6 +50,7 @@ type windowMetadata struct {
 	Decompressed  bool   `json:"decompressed,omitempty"`
 	Encoding      string `json:"encoding,omitempty"`
 	InvalidBytes  int64  `json:"invalid_bytes,omitempty"`
+	DroppedBytes  *int64 `json:"dropped_bytes,omitempty"`
 }
 
 type span struct {
@@ -51,19 +59,29 @@ type span struct {
 }
 
 func (t *toolbox) getArtifactFile() Tool {
+	byteLimit := integer("byte_limit", "Most bytes to return. Best left out: clients cut long results.", 1, MaxByteLimit)
+	if t.DefaultByteLimit != 0 {
+		byteLimit = byteLimit.byDefault(t.DefaultByteLimit)
+	}
 	return define("get_artifact_file",
 		"Read a text file from a CI job's artifacts archive, of any size. For a long log, use tail_lines or search_artifact_files "+
-			"before paging. A truncated result says how to go on. Gzip files are read as their content. "+
+			"before paging. A truncated result says how to go on. Compressed files are read as their content. "+
 			"Report artifacts (junit, dotenv) are not in the archive.",
 		jobSchema(
 			pathProperty(),
 			integer("byte_offset", "First byte to read", 0, unbounded),
-			integer("byte_limit", "Most bytes to return, also when reading by line", 1, MaxByteLimit).byDefault(cmp.Or(t.DefaultByteLimit, MaxByteLimit)),
+			byteLimit,
 			integer("tail_lines", "Read the last N lines, instead of byte_offset", 1, unbounded),
 			integer("start_line", "Read from this line, instead of byte_offset", 1, unbounded),
 			integer("line_limit", "Most lines to return from start_line", 1, unbounded),
+			encodingProperty(),
+			boolean("plain", "Drop colour codes and overwritten progress lines"),
 		),
 		t.readWindow)
+}
+
+func encodingProperty() property {
+	return str("encoding", "Such as windows-1252 or utf-16le. utf-8 allows NULs.")
 }
 
 func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments) (*mcp.CallToolResult, error) {
@@ -84,19 +102,41 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 		return nil, err
 	}
 	query := client.TextQuery{
-		Path: call.Path, ByteLimit: in.ByteLimit,
+		Path: call.Path, ByteLimit: in.ByteLimit, Encoding: in.Encoding, Plain: in.Plain,
 		ByteOffset: in.ByteOffset, StartLine: in.StartLine, LineLimit: in.LineLimit, TailLines: in.TailLines,
 	}
-	got, err := t.Archives.ReadText(ctx, grant, query)
-	if err != nil {
-		return nil, err
+	read := func() (window, error) {
+		got, err := t.Archives.ReadText(ctx, grant, query)
+		if err != nil {
+			return window{}, err
+		}
+		return newWindow(call.JobID, query, got), nil
 	}
-	return jsonResult(newWindow(call.JobID, query, got)), nil
+	if query.ByteLimit != 0 {
+		w, err := read()
+		return jsonResult(w), err
+	}
+
+	if query.ByteLimit = pageBytes; in.Plain {
+		query.ByteLimit = plainWindowBytes
+	}
+	// room returns what is left for content beside a path and the rest of the frame.
+	room := func(path string, frame int) int32 {
+		return int32(max(1, pageBytes-len(call.choiceMember())-text.JSONLen(path)-frame))
+	}
+	query.JSONLimit = room(call.Path, windowFrameBytes)
+	w, err := read()
+	if err == nil && len(encode(w))+len(call.choiceMember()) > pageBytes {
+		// The path as listed is much longer than it was typed.
+		query.JSONLimit = room(w.Path, 2*windowFrameBytes)
+		w, err = read()
+	}
+	return jsonResult(w), err
 }
 
 func newWindow(jobID int64, query client.TextQuery, got *pb.ReadTextResponse) window {
 	w := window{
-		Path: got.GetPath(), JobID: jobID, Instruction: continuation(query, got), Content: got.GetContent(),
+		Path: got.GetPath(), JobID: jobID, Instruction: continuation(query, got), Notes: windowNotes(query, got), Content: got.GetContent(),
 		Metadata: windowMetadata{
 			TotalBytes:    got.TotalBytes,
 			Returned:      span{got.GetStart(), got.GetEnd()},
@@ -110,34 +150,11 @@ func newWindow(jobID int64, query client.TextQuery, got *pb.ReadTextResponse) wi
 	if query.StartLine != 0 || query.TailLines != 0 {
 		w.Metadata.TotalLines = got.TotalLines
 	}
+	if query.Plain {
+		w.Metadata.DroppedBytes = new(got.GetInvisibleBytes())
+	}
 	if got.GetEncoding() != text.UTF8.String() {
 		w.Metadata.Encoding = got.GetEncoding()
 	}
 	return w
-}
-
-// continuation says how to get what a window leaves out, if anything.
-func continuation(query client.TextQuery, got *pb.ReadTextResponse) string {
-	if query.TailLines != 0 && got.GetCut() {
-		from := max(0, got.GetStart()-int64(query.ByteLimit))
-		return fmt.Sprintf(`Tail truncated to byte_limit, keeping the end. Before it: %d bytes. `+
-			`For what precedes it, call again without tail_lines, with {"byte_offset": %d} and {"byte_limit": %d}.`,
-			got.GetStart(), from, got.GetStart()-from)
-	}
-	if !got.GetMore() {
-		return ""
-	}
-	notice := "Artifact file truncated."
-	if got.TotalBytes != nil {
-		notice += fmt.Sprintf(" Remaining: %d bytes.", got.GetTotalBytes()-got.GetEnd())
-	}
-	switch offset := fmt.Sprintf(`{"byte_offset": %d}`, got.GetEnd()); {
-	case query.StartLine == 0:
-		return notice + " Call again with " + offset + "."
-	case strings.HasSuffix(got.GetContent(), "\n"):
-		return notice + fmt.Sprintf(` Call again with {"start_line": %d}, or with %s in place of start_line and line_limit.`, got.GetLastLine()+1, offset)
-	default:
-		return notice + fmt.Sprintf(` Line %d is longer than byte_limit. For its rest, call again with %s in place of start_line and line_limit; `+
-			`to skip it, with {"start_line": %d}.`, got.GetLastLine(), offset, got.GetLastLine()+1)
-	}
 }

@@ -92,7 +92,7 @@ func TestReadLines(t *testing.T) {
 
 	got = lines(args{"start_line": 10, "byte_limit": 4})
 	equal(t, got.Content, "line")
-	holds(t, got.Instruction, "Line 10 is longer than byte_limit", `{"byte_offset": 94}`, `{"start_line": 11}`)
+	holds(t, got.Instruction, "Line 10 is too long", `{"byte_offset": 94}`, `{"start_line": 11}`)
 
 	got = lines(args{"tail_lines": 100, "byte_limit": 50})
 	equal(t, got.Content, numberedLines(996, 1000))
@@ -138,7 +138,7 @@ func TestLargeArchive(t *testing.T) {
 	many := fixture.NewMany(1, 2000)
 	w := newWorld(t, nil)
 	w.AddJob(fakegitlab.Job{ID: 8, ProjectID: projectID, Archive: bucket.Bytes(many.Zip())})
-	equal(t, get[tools.Window](w, getFile, job(args{"job_id": 8, "artifact_path": many.Name(1500)})).Content, string(many.Content(1500)))
+	equal(t, get[tools.Window](w, getFile, job(args{"job_id": 8, "artifact_path": many.Name(1500), "byte_limit": 1 << 20})).Content, string(many.Content(1500)))
 	equal(t, strings.Count(w.fails(getFile, job(args{"job_id": 8, "artifact_path": "nope.txt"}), "not found"), ", "), 19)
 
 	w.AddJob(fakegitlab.Job{ID: 9, ProjectID: projectID, Archive: fixture.NewHuge()})

@@ -102,3 +102,8 @@ func looksLikeZip(name string) bool {
 func innerGlob(zip string) string {
 	return fmt.Sprintf(`{"glob": %s}`, encode(clip(zip, maxHintPath)+entrypath.InnerSeparator+"**"))
 }
+
+// argument spells out one argument of the next call to make.
+func argument[T any](name string, value T) string {
+	return fmt.Sprintf(`{"%s": %s}`, name, encode(value))
+}
