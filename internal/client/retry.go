@@ -63,15 +63,20 @@ func retry(ctx context.Context, grant *authz.Grant, try attempt) error {
 }
 
 // Persist repeats call while it stops at one of the service's limits, for as long
-// as each gets further than the one before. It is for a caller with no time limit.
+// as that gets it further. It is for a caller with no time limit.
 func Persist(call func() error) error {
-	reached := map[string]int64{} // Opening an inner archive and reading in it each count from 0.
-	for {
+	// Opening each inner archive, and then reading the file, count from 0 again. Any
+	// more setbacks mean that the service cannot keep what the calls have gained.
+	const maxSetbacks = 8
+	for reached, setbacks := int64(0), 0; ; {
 		err := call()
 		failure, ok := errors.AsType[*Error](err)
-		if !ok || failure.GetReachedOffset() <= reached[failure.GetPath()] {
+		if !ok || failure.GetReachedOffset() == 0 || setbacks == maxSetbacks {
 			return err
 		}
-		reached[failure.GetPath()] = failure.GetReachedOffset()
+		if failure.GetReachedOffset() <= reached {
+			setbacks++
+		}
+		reached = failure.GetReachedOffset()
 	}
 }

@@ -65,7 +65,17 @@ const (
 // A Scanner lists the members of one archive. It is not safe for concurrent use.
 type Scanner struct {
 	table *catalog.Builder
-	next  int64 // Where the first header that is not in table starts.
+	// next is where the first header that has not been read starts.
+	next int64
+	// last is the member before that, until all of it is known to be there. A scan
+	// never goes back to a header, which could mean decoding from the start again.
+	last *member
+}
+
+type member struct {
+	catalog.Header
+	name, link string
+	listed     bool
 }
 
 // NewScanner returns a Scanner that adds its table's memory to weight before it
@@ -75,59 +85,74 @@ func NewScanner(limits catalog.Limits, weight budget.Weight) *Scanner {
 }
 
 // Scan reads the rest of the archive. If it fails, it goes on from the same
-// member when called again.
-func (s *Scanner) Scan(ctx context.Context, archive Bytes) (*catalog.Table, Ending, error) {
+// place when called again.
+func (s *Scanner) Scan(ctx context.Context, archive Bytes) (_ *catalog.Table, ending Ending, err error) {
 	in := &input{ctx: ctx, archive: archive, pos: s.next}
 	defer in.close()
-	for {
-		ending, ended, err := s.scanMember(ctx, in)
-		if err != nil {
-			return nil, 0, err
-		}
-		if ended {
-			return s.table.Finish(s.next), ending, nil
+	if s.last != nil {
+		in.pos--
+	}
+	for ended := false; !ended && err == nil; {
+		if s.last == nil {
+			ending, ended, err = s.readHeader(in)
+		} else {
+			ending = CutShort
+			ended, err = s.passData(ctx, in)
 		}
 	}
+	if err != nil {
+		return nil, 0, err
+	}
+	return s.table.Finish(s.next), ending, nil
 }
 
-func (s *Scanner) scanMember(ctx context.Context, in *input) (_ Ending, ended bool, _ error) {
+func (s *Scanner) readHeader(in *input) (_ Ending, ended bool, _ error) {
 	r := tar.NewReader(in)
 	header, err := r.Next()
 	switch {
 	case in.err != nil:
 		return 0, false, in.err
-	case errors.Is(err, io.EOF):
+	case errors.Is(err, io.EOF) && in.pos > s.next:
 		ending, err := in.ending()
 		return ending, true, err
-	case err != nil && s.table.Len() == 0:
+	case err != nil && s.next == 0:
 		return 0, false, fault.CorruptArchive("its first tar header is invalid or cut short")
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return CutShort, true, nil
 	case err != nil:
 		return Trailing, true, nil
 	}
-	data := in.pos
 	end := in.memberEnd(r)
-	whole, err := in.moveTo(end)
+	s.last, s.next = newMember(header, describe(header, s.next, in.pos, end)), end
+	return 0, false, nil
+}
+
+// passData adds the last member, as much of it as there is, and reports whether
+// the archive ends inside it.
+func (s *Scanner) passData(ctx context.Context, in *input) (cut bool, _ error) {
+	whole, err := in.moveTo(s.next)
 	if err != nil {
-		return 0, false, err
+		return false, err
 	}
-	h := describe(header, s.next, data, end)
+	m := *s.last
 	if !whole {
-		if end, err = in.archive.Size(ctx); err != nil {
-			return 0, false, err
+		size, err := in.archive.Size(ctx)
+		if err != nil {
+			return false, err
 		}
-		if left := end - h.Start; h.Method != catalog.Store {
-			h.CompressedSize = min(h.CompressedSize, left)
-		} else if left < h.Size {
-			h.Size, h.CompressedSize, h.Flags = left, left, h.Flags|catalog.CutShort
+		if left := size - m.Start; m.Method != catalog.Store {
+			m.CompressedSize = min(m.CompressedSize, left)
+		} else if left < m.Size {
+			m.Size, m.CompressedSize, m.Flags = left, left, m.Flags|catalog.CutShort
 		}
 	}
-	if err := s.add(ctx, header, h); err != nil {
-		return 0, false, err
+	if m.listed {
+		if err := s.table.Add(ctx, m.Header, []byte(m.name), m.link); err != nil {
+			return false, err
+		}
 	}
-	s.next = end
-	return CutShort, !whole, nil
+	s.last = nil
+	return !whole, nil
 }
 
 // describe returns the entry of a member that lies in [start, end), whose data
@@ -163,26 +188,23 @@ func isSparse(header *tar.Header) bool {
 	return header.Typeflag == tar.TypeGNUSparse
 }
 
-func (s *Scanner) add(ctx context.Context, header *tar.Header, h catalog.Header) error {
+func newMember(header *tar.Header, h catalog.Header) *member {
 	const volumeLabel = 'V'
-	if header.Typeflag == tar.TypeXGlobalHeader || header.Typeflag == volumeLabel {
-		return nil
+	m := &member{Header: h, name: entrypath.Unix.Tidy(header.Name), listed: header.Typeflag != tar.TypeXGlobalHeader && header.Typeflag != volumeLabel}
+	if m.name != header.Name {
+		m.Flags |= catalog.Respelt
 	}
-	name := entrypath.Unix.Tidy(header.Name)
-	if name != header.Name {
-		h.Flags |= catalog.Respelt
+	if h.Mode.Type() == catalog.TypeDirectory && m.name != "" && !strings.HasSuffix(m.name, "/") {
+		m.name += "/"
 	}
-	if h.Mode.Type() == catalog.TypeDirectory && name != "" && !strings.HasSuffix(name, "/") {
-		name += "/"
-	}
-	var link string
 	switch header.Typeflag {
 	case tar.TypeLink:
-		link = entrypath.Unix.Tidy(header.Linkname)
+		m.link = entrypath.Unix.Tidy(header.Linkname)
 	case tar.TypeSymlink:
-		link = strings.ToValidUTF8(header.Linkname, "\uFFFD")
+		m.link = strings.ToValidUTF8(header.Linkname, "\uFFFD")
 	}
-	return s.table.Add(ctx, h, []byte(name), strings.Clone(link))
+	m.link = strings.Clone(m.link) // It may be a part of a large PAX header.
+	return m
 }
 
 // ExpandSparse returns the content of a member whose method is [catalog.Sparse],

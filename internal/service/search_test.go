@@ -31,10 +31,14 @@ func grep(path string, content []byte, word string) (places []string) {
 func (r *rig) searchAll(req *pb.SearchRequest) (places []string, skipped map[pb.SkipReason]int64, stops map[pb.Stop]int) {
 	r.Helper()
 	skipped, stops = map[pb.SkipReason]int64{}, map[pb.Stop]int{}
-	for {
+	for refusals := 0; ; {
 		page, err := r.search(req)
 		if err != nil {
-			r.Fatal(err)
+			// Even getting to the cursor can take several calls.
+			if refusals++; r.refused(err, pb.Reason_REASON_LIMIT).GetReachedOffset() == 0 || refusals > 30 {
+				r.Fatal(err)
+			}
+			continue
 		}
 		for _, match := range page.GetMatches() {
 			places = append(places, fmt.Sprint(match.GetPath(), ":", match.GetLine()))
@@ -159,5 +163,81 @@ func TestSearchReturnsACursorAtTheTimeLimit(t *testing.T) {
 	page, err := r.search(&pb.SearchRequest{Source: source, Pattern: "^hit$"})
 	if err != nil || len(page.GetMatches()) != 1 || page.GetSummary().GetStop() != pb.Stop_STOP_TIME_LIMIT || page.GetNextCursor() == "" {
 		t.Errorf("got %v, %v", page, err)
+	}
+}
+
+func TestCountsAndFilters(t *testing.T) {
+	r := newRig(t, func(c *Config) { c.Limits.Inflate = 2 << 20 })
+	source := r.zip(
+		textFile("a.log", "hit\nhit hit\nx\n"), textFile("none.log", "x\n"), textFile("app.min.js", "hit"),
+		dataFile("big.log", bytes.Repeat([]byte("hit\n"), 1<<20)), dataFile("t.zip", fixture.Zip(textFile("in.log", "hit"), textFile("in.js", "hit"))))
+	for want, req := range map[string]*pb.SearchRequest{
+		"a.log=2 app.min.js=1 big.log=1048576": {Output: pb.Output_OUTPUT_COUNTS, Limit: 1},
+		"a.log=2 none.log=0 big.log=400000":    {Output: pb.Output_OUTPUT_ALL_COUNTS, ExcludeGlobs: []string{"**/*.js"}, MaxPerFile: 400_000},
+		"a.log=1 none.log=1":                   {Output: pb.Output_OUTPUT_COUNTS, Invert: true},
+		"t.zip!/in.log=1":                      {Output: pb.Output_OUTPUT_COUNTS, Glob: "*!/**", IncludeGlobs: []string{"*.log"}},
+	} {
+		var got []string
+		for req.Source, req.Pattern = source, "hit"; ; {
+			page, err := r.search(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, count := range page.GetCounts() {
+				got = append(got, fmt.Sprint(count.GetPath(), "=", count.GetLines()))
+			}
+			if req.Cursor = page.GetNextCursor(); req.GetCursor() == "" {
+				break
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+	for _, limit := range []int32{0, 1, 2} {
+		got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "hit", Glob: "*.log", MaxPerFile: 2, Limit: limit})
+		if want := "a.log:1 a.log:2 big.log:1 big.log:2"; strings.Join(got, " ") != want {
+			t.Errorf("in pages of %d: %q", limit, got)
+		}
+	}
+}
+
+func TestWhatMayHideAMatchIsNamed(t *testing.T) {
+	r := newRig(t)
+	source := r.zip(textFile("cp1252", "Pr\xfcfung\n"), textFile("nul", "\x00\nPrüfung\n"), textFile("mixed", strings.Repeat("a\n", 5000)+"P\x00r\x00\xfc\x00"))
+	got, err := r.search(&pb.SearchRequest{Source: source, Pattern: `Prüfung\|x`})
+	if err != nil || got.GetSummary().GetPatternHint() == "" {
+		t.Fatalf("got %v, %v", got, err)
+	}
+	for kind, want := range map[pb.CaveatKind]string{
+		pb.CaveatKind_CAVEAT_KIND_INVALID_BYTES: "cp1252", pb.CaveatKind_CAVEAT_KIND_NUL: "nul", pb.CaveatKind_CAVEAT_KIND_UTF16: "mixed",
+	} {
+		if c := caveat(got.GetSummary().GetCaveats(), kind); !slices.Contains(c.GetExamples(), want) {
+			t.Errorf("%v: %v", kind, c)
+		}
+	}
+	for encoding, want := range map[string]string{"windows-1252": "cp1252:1", "utf-8": "nul:2"} {
+		if got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "Prüfung", Encoding: encoding}); strings.Join(got, " ") != want {
+			t.Errorf("in %s: %q", encoding, got)
+		}
+	}
+}
+
+func TestMeteredSearchTakesTheFewestRequests(t *testing.T) {
+	var files []fixture.File
+	for i := range 100 {
+		files = append(files, textFile(fmt.Sprint(i, ".log"), "hit"), fixture.File{Name: fmt.Sprint(i, ".bin"), Data: fixture.Random(1, 300<<10), Method: fixture.Store})
+	}
+	files[51].Data = fixture.Random(1, 3<<20)
+	files[60] = fixture.File{Name: "large.log", Data: append(fixture.LogBytes(1, 3<<20), "hit"...), Method: fixture.Store}
+	archive := fixture.Zip(files...)
+	for _, glob := range []string{"*.log", ""} {
+		r := newRig(t)
+		source := r.put("a.zip", bucket.Bytes(archive))
+		source.Metered = true
+		got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "^hit", Glob: glob})
+		if requests, _ := r.traffic(); len(got) != 100 || requests != 2 {
+			t.Errorf("%q: %d matches in %d requests", glob, len(got), requests)
+		}
 	}
 }
