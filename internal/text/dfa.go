@@ -82,7 +82,7 @@ func (d *dfa) mayMatch(m *matcher, lines []byte) (bool, error) {
 		return false, err
 	}
 	matched, err := d.set.FindAllWithError(bytes.TrimSuffix(lines, []byte("\n")), 1)
-	return err != nil || len(matched) > 0, nil
+	return err != nil || len(matched) > 0, nil //nolint:nilerr // A DFA that gives up rules nothing out.
 }
 
 // overBytes spells an expression that matches the bytes of all that re matches in

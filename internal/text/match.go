@@ -1,6 +1,9 @@
 package text
 
-import "unicode/utf8"
+import (
+	"bytes"
+	"unicode/utf8"
+)
 
 const (
 	// maxMatchText is about how many bytes of a line an excerpt shows: a few rows
@@ -95,6 +98,9 @@ func (e *excerpter) next() (Match, error) {
 	}
 	margin := max(width-e.hit.len(), 0) / 2
 	from := max(min(e.hit.lo-margin, len(e.text)-width), e.column)
+	if len(e.text) > width { // What a progress bar drew before the hit is not worth the room.
+		from += bytes.LastIndexByte(e.text[from:e.hit.lo], '\r') + 1
+	}
 	shown := span{UTF8.charStart(e.text, from), UTF8.charStart(e.text, from+width)}
 	m := Match{
 		Offset:  e.offset,

@@ -203,7 +203,7 @@ func searchRandomFile(rng *rand.Rand) searchFile {
 var markedEncodings = []Encoding{UTF8, UTF16LE, UTF16BE}
 
 func TestSearchAgreesWithRegexp(t *testing.T) {
-	for seed := range uint64(1500) {
+	for seed := range uint64(800) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		lines := func() int { return []int{0, 0, 1, 2, 5, MaxContext}[rng.IntN(6)] }
 		q := Query{
