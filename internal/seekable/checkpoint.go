@@ -65,7 +65,9 @@ func (p *pass) offer(out, in int64, bit uint8, window []byte) {
 	p.pending = &checkpoint{in: in, bit: bit}
 	p.pending.Offset = out
 	if len(window) > 0 {
-		p.pending.window = bytes.Clone(s2.Encode(nil, window))
+		room := scratch.Get().(*[bufferSize]byte)
+		defer scratch.Put(room)
+		p.pending.window = bytes.Clone(s2.Encode(room[:], window))
 	}
 }
 

@@ -18,7 +18,8 @@ const (
 	maxOvershoot = 8 << 20
 )
 
-var skipBuffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+// scratch buffers take content that is skipped, and windows while they are packed.
+var scratch = sync.Pool{New: func() any { return new([bufferSize]byte) }}
 
 // A pass decodes a Content from one place on. It carries the CRC and the line
 // count along, leaves checkpoints where there are none yet, and verifies the end.
@@ -110,8 +111,8 @@ func (p *pass) moveTo(off int64) error {
 	if p.recent.unread = max(0, p.at.Offset-off); p.at.Offset >= off {
 		return nil
 	}
-	buf := skipBuffers.Get().(*[bufferSize]byte)
-	defer skipBuffers.Put(buf)
+	buf := scratch.Get().(*[bufferSize]byte)
+	defer scratch.Put(buf)
 	for p.at.Offset < off {
 		if _, err := p.Read(buf[:min(bufferSize, off-p.at.Offset)]); err == io.EOF {
 			break

@@ -60,7 +60,8 @@ func (c *Content) Open(ctx context.Context, off, want int64) (io.ReadCloser, err
 	if k.mismatch != nil {
 		return nil, k.mismatch
 	}
-	extent := c.Extent()
+	// A stream to the end is no window, however little of it is left.
+	extent, isWindow := c.Extent(), want <= maxTail
 	if extent.HasSize {
 		want = min(want, extent.Size-off)
 	}
@@ -69,7 +70,7 @@ func (c *Content) Open(ctx context.Context, off, want int64) (io.ReadCloser, err
 		return byterange.FromMemory(nil), nil
 	case want <= int64(len(memory))-off:
 		return c.then(ctx, byterange.FromMemory(memory[off:]), int64(len(memory)), 0), nil
-	case extent.HasSize && off > 0 && off+want == extent.Size && want <= maxTail && !c.starts(anywhere):
+	case extent.HasSize && off > 0 && off+want == extent.Size && isWindow && !c.starts(anywhere):
 		return c.openTail(ctx, off, want)
 	}
 	if end := c.parallelEnd(k, off, want); end-off >= 2*parallelPart {

@@ -198,3 +198,12 @@ func TestFailedFetchIsNotCorruptionAndKeepsProgress(t *testing.T) {
 		s.checkWindow(t, newAllowance(), 19<<20, 1<<40)
 	})
 }
+
+func TestAStreamNearTheEndGivesWhatItHasBeforeAFailure(t *testing.T) {
+	s := layouts[0].build()
+	s.declared.CRC32++
+	const left = 900 << 10
+	if got, err := window(t.Context(), s.content(newAllowance()), s.declared.Size-left, Rest); !errors.Is(err, fault.ErrCorrupt) || len(got) == 0 || len(got) == left {
+		t.Errorf("got %d bytes and %v", len(got), err)
+	}
+}
