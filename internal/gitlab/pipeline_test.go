@@ -127,7 +127,7 @@ func TestJobLimitWithoutTotals(t *testing.T) {
 
 func TestInvalidConfiguration(t *testing.T) {
 	gl, c := start(t, fakegitlab.Options{})
-	const fault = "jobs:test config contains unknown keys: scirpt"
+	const fault = "jobs:test config contains unknown keys: commands"
 	add(gl, []fakegitlab.Pipeline{{ID: 1, Status: "failed"}, {ID: 2, Status: "failed", YAMLErrors: fault}},
 		fakegitlab.Job{ID: 10, PipelineID: 1, Trigger: true, Downstream: 2, Status: "failed", FailureReason: "downstream_pipeline_creation_failed"})
 	if list, ids := listJobs(t, c); !slices.Equal(ids, []int64{10}) || !list.Jobs[0].Trigger || list.Jobs[0].Downstream.YAMLErrors != fault {

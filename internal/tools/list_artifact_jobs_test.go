@@ -101,11 +101,11 @@ func TestRetriedJobs(t *testing.T) {
 func TestListingSaysWhatItLacks(t *testing.T) {
 	w := newWorld(t, nil)
 	w.AddPipeline(fakegitlab.Pipeline{ID: 100, ProjectID: projectID, Ref: "child", Status: "failed"})
-	w.AddPipeline(fakegitlab.Pipeline{ID: 101, ProjectID: projectID, Status: "failed", YAMLErrors: "unknown keys: scirpt"})
+	w.AddPipeline(fakegitlab.Pipeline{ID: 101, ProjectID: projectID, Status: "failed", YAMLErrors: "unknown keys: commands"})
 	w.AddJob(fakegitlab.Job{ID: 8, ProjectID: projectID, PipelineID: 100, Trigger: true, Downstream: 101, Status: "failed"})
-	holds(t, w.text(listJobs, args{"project_id": 42, "ref": "main"}), `"yaml_errors":"unknown keys: scirpt"`, "configuration is invalid")
+	holds(t, w.text(listJobs, args{"project_id": 42, "ref": "main"}), `"yaml_errors":"unknown keys: commands"`, "configuration is invalid")
 	parent := args{"url": w.URL + "/group/app/-/tree/child"}
-	holds(t, w.text(listJobs, parent), `"failed_jobs":1`, `"yaml_errors":"unknown keys: scirpt"`)
+	holds(t, w.text(listJobs, parent), `"failed_jobs":1`, `"yaml_errors":"unknown keys: commands"`)
 
 	w.Intercept(func(r *http.Request) http.Handler {
 		if strings.Contains(r.URL.Path, "/pipelines/101/") {
