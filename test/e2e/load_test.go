@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/test/fakegitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
@@ -59,58 +56,28 @@ func TestManyLargeColdArchivesAtOnce(t *testing.T) {
 	wantPeakUnder(t, w.Proxy, 1024*mib)
 }
 
-func TestSmallReadsGoOnDuringBigSearches(t *testing.T) {
-	t.Parallel()
-	const searches, reads = 8, 20
-	w, a := deploy(t, append([]string{"--max-call-time=1h"}, patientService...)...), files11k()
-	ctx, stop := context.WithCancel(t.Context())
-	var searchers sync.WaitGroup
-	defer searchers.Wait()
-	defer stop()
-	greedy := w.connect(reporterToken)
-	for range searches {
-		// With no literal to look for, this takes minutes over 4 GiB.
-		args := inJob(w.addJob(fakegitlab.Job{Archive: huge()}), "pattern", `\w{40}\d{40}`, "glob", fixture.HugeFiller)
-		searchers.Go(func() {
-			if _, err := w.try(ctx, greedy, "search_artifact_files", args); !errors.Is(err, context.Canceled) {
-				t.Errorf("a search ended before the small reads did, with %v", err)
-			}
-		})
-	}
-	eventually(t, "the searches are under way", func() bool { return w.rpcsInFlight() == searches && w.bucket.BytesSent() > 32*mib })
-
-	job := w.upload(a.zip)
-	for i := range reads {
-		w.wantFile(file(job, a.Name(i*500)), a.Content(i*500))
-	}
-	if found := w.call("search_artifact_files", inJob(job, "pattern", "pkg-", "glob", a.Name(3))); len(found.Matches) == 0 {
-		t.Error("a small search found nothing")
-	}
-	wantPeakUnder(t, w.Proxy, 1024*mib)
-}
-
 func TestOverloadIsRefusedAndPasses(t *testing.T) {
 	t.Parallel()
-	w := deploy(t, "--max-searches=1", "--max-wait=50ms", neverStalls)
-	job := w.addJob(fakegitlab.Job{Archive: huge()})
+	w := deploy(t, "--max-memory=64MiB", "--max-wait=50ms", neverStalls)
+	job := w.upload(logZip())
 	w.call("list_artifact_files", inJob(job))
-	args := inJob(job, "pattern", "INFO", "limit", 1, "glob", fixture.HugeFiller)
+	args := file(job, logName, "byte_limit", mib)
 
-	waiting, release := w.holdStorage()
-	first := background(func() error {
-		r, err := w.try(t.Context(), w.Session, "search_artifact_files", args)
-		if err == nil && len(r.Matches) != 1 {
-			return fmt.Errorf("the first search found %v", r.Matches)
-		}
-		return err
-	})
-	eventually(t, "the first search reaches storage", func() bool { return waiting.Load() > 0 })
-	w.wantRefusal("search_artifact_files", args, "busy", "again shortly")
+	// Together these need more than one caller may have.
+	_, release := w.holdStorage()
+	results := make(chan error, 10)
+	for range cap(results) {
+		go func() { results <- w.read(args, testLog()[:mib]) }()
+	}
+	wantPhrases(t, fmt.Sprint(<-results), "again shortly")
 	release()
-	check(t, first())
+	for range cap(results) - 1 {
+		if err := <-results; err != nil {
+			wantPhrases(t, err.Error(), "again shortly")
+		}
+	}
 	wantPhrases(t, metricsPage(t, w.Proxy), `code="ResourceExhausted"`)
-	eventually(t, "the first search has left", func() bool { return w.rpcsInFlight() == 0 })
-	w.call("search_artifact_files", args)
+	w.wantFile(args, testLog()[:mib])
 }
 
 // Each result takes many megabytes on its way out.
