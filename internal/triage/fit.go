@@ -119,7 +119,7 @@ func tidyMessage(message string) string {
 // Some tools put the cause of a failure first, and others last.
 func shorten(s string, limit int) string {
 	short := s
-	for keep := min(len(s), limit); jsonSize(short) > limit+len(`"…",`); keep = keep * 7 / 8 {
+	for keep := min(len(s), limit); text.JSONLen(short) > limit+len("…"); keep = keep * 7 / 8 {
 		short = strings.ToValidUTF8(s[:keep*3/5], "") + "…" + strings.ToValidUTF8(s[len(s)-keep*2/5:], "")
 	}
 	return short

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/joblog"
 )
@@ -127,7 +128,9 @@ func (r *jobReader) excerpt(ctx context.Context) (string, joblog.Summary, error)
 		return "", joblog.Summary{}, err
 	}
 	defer log.Close()
-	return joblog.Excerpt(log, joblog.ExcerptBytes)
+	paced, done := budget.InTurns(ctx, r.Budget, log)
+	defer done()
+	return joblog.Excerpt(paced, joblog.ExcerptBytes)
 }
 
 // LogNotes says, in sentences, why a job's log is empty or is not all of its output.

@@ -33,7 +33,7 @@ type Reader struct {
 	// Grants decides how archives are granted, and whether exclusion rules apply.
 	Grants   *authz.Batch
 	Archives *client.Client
-	// Budget is asked for memory. If it is nil, there is no limit.
+	// Budget is asked for memory and processors. If it is nil, there is no limit.
 	Budget budget.Budget
 }
 
