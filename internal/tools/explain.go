@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
@@ -88,7 +89,7 @@ func explain(err error, call *Call) (Outcome, string) {
 		return explainFailure(failure, call)
 	}
 	if absent, ok := errors.AsType[*authz.NoArchiveError](err); ok {
-		return NotFound, sentence(absent) + reportHint(call.Path)
+		return NotFound, sentence(absent) + logHint(absent) + reportHint(call.Path)
 	}
 	switch {
 	case errors.Is(err, errExcluded):
@@ -109,7 +110,7 @@ func explain(err error, call *Call) (Outcome, string) {
 		return OverLimit, fmt.Sprintf("%s %v.%s", fileInJob(call), err, downloadHint(call))
 	case errors.Is(err, authz.ErrNotFound):
 		// This text must not vary, or it would tell missing from forbidden.
-		return Denied, sentence(authz.ErrNotFound) + " Check url, or project_id and job_id, and that the token may download the job's artifacts."
+		return Denied, sentence(authz.ErrNotFound) + " Check url, or project_id and job_id, and that the token may read the job and download its artifacts."
 	case errors.Is(err, gitlab.ErrStorage):
 		return GitLabFault, sentence(err) + downloadHint(call)
 	}
@@ -128,7 +129,7 @@ func gitlabOutcome(err error) Outcome {
 	}
 	switch {
 	case isAny(gitlab.ErrTokenMissing, gitlab.ErrTokenInvalid, gitlab.ErrTokenExpired, gitlab.ErrTokenRevoked, gitlab.ErrTokenScope,
-		gitlab.ErrRefused, gitlab.ErrProjectNotFound, gitlab.ErrPipelineNotFound, gitlab.ErrMergeRequestNotFound):
+		gitlab.ErrRefused, gitlab.ErrLogForbidden, gitlab.ErrProjectNotFound, gitlab.ErrPipelineNotFound, gitlab.ErrMergeRequestNotFound):
 		return Denied
 	case isAny(gitlab.ErrNoPipeline, gitlab.ErrJobName, gitlab.ErrRefNotFound, gitlab.ErrFileNotFound):
 		return NotFound
@@ -178,12 +179,30 @@ func notFoundText(path string, jobID int64, suggestions []string) string {
 	if shown := fitting(suggestions, suggestionBytes); len(shown) > 0 {
 		text += " Files in the archive include: " + strings.Join(shown, ", ") + "."
 	}
-	return text + reportHint(path) + " list_artifact_files shows them all."
+	text += " list_artifact_files shows them all."
+	// A report that the archive has in another directory can be read there.
+	if slices.ContainsFunc(suggestions, func(s string) bool { return strings.HasSuffix(s, "/"+tidyPath(path)) }) {
+		return text
+	}
+	return text + reportHint(path)
+}
+
+func tidyPath(path string) string { return entrypath.Tidy(strings.TrimSpace(path)) }
+
+// logHint points to what a job without an archive may still have.
+func logHint(absent *authz.NoArchiveError) string {
+	if absent.Erased {
+		return " list_artifact_jobs shows the other jobs of its pipeline."
+	}
+	return " get_job_log reads its log, and get_pipeline_failures tells why it failed."
 }
 
 func reportHint(path string) string {
-	if !reportName.MatchString(entrypath.Tidy(strings.TrimSpace(path))) {
+	if !reportName.MatchString(tidyPath(path)) {
 		return ""
+	}
+	if strings.HasPrefix(tidyPath(path), "junit.xml") {
+		return " That is the name of a report artifact. Reports are not in the archive, but get_pipeline_failures gives this one's failed tests."
 	}
 	return " That is the name of a report artifact. Reports are not in the archive and cannot be read here, " +
 		"unless the job also lists the file under artifacts:paths."
@@ -208,7 +227,7 @@ func fileInJob(call *Call) string {
 // viewURL returns where a browser gets the file. GitLab does not open inner
 // zips, so for a file in one it is the zip's address.
 func viewURL(call *Call) string {
-	outer, _, _ := strings.Cut(entrypath.Tidy(strings.TrimSpace(call.Path)), entrypath.InnerSeparator)
+	outer, _, _ := strings.Cut(tidyPath(call.Path), entrypath.InnerSeparator)
 	return gitlab.RawArtifactURL(call.jobURL, outer)
 }
 

@@ -96,7 +96,7 @@ func (t *toolbox) locateJob(call *Call, in jobArguments) (link gitlab.Link, err 
 		}
 	}
 	if !link.NamesJob() {
-		return link, invalidf("Invalid job URL: url names a pipeline, merge request or branch. Call list_artifact_jobs with it, then pass a job's url here.")
+		return link, invalidf("Invalid job URL: url names a pipeline, merge request or branch. Call get_pipeline_failures or list_artifact_jobs with it, then pass a job's url here.")
 	}
 	call.Project, call.JobID = link.Project, link.ID
 	return link, nil
@@ -127,7 +127,7 @@ func (t *toolbox) authorizeFile(ctx context.Context, call *Call, in fileArgument
 		return nil, invalidf("Artifact path mismatch: artifact_path is %s but url contains %s. Give only one of them.", quote(in.Path), quote(link.File))
 	}
 	if call.Path == "" {
-		return nil, invalidf("artifact_path is required, unless url names a file. list_artifact_files shows the paths.")
+		return nil, invalidf("artifact_path is required, unless url names a file. list_artifact_files shows the paths. For the job's log, call get_job_log.")
 	}
 	if err := entrypath.Validate(call.Path); err != nil {
 		return nil, invalidf("artifact_path %v: %s", err, quote(call.Path))

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
+	"strings"
 	"testing"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
@@ -16,14 +17,18 @@ func TestDefinitions(t *testing.T) {
 	w := newWorld(t, nil)
 	listed, err := w.session.ListTools(t.Context(), nil)
 	must(t, err)
-	equal(t, len(listed.Tools), 6)
+	equal(t, len(listed.Tools), 8)
 	all, err := json.Marshal(listed.Tools)
 	must(t, err)
-	if len(all) >= 8000 {
+	if t.Log(len(all), "bytes"); len(all) >= 10_000 {
 		t.Errorf("the definitions take %d bytes", len(all))
 	}
 	manual, err := os.ReadFile("../../docs/mcp-tools.md")
 	must(t, err)
+	failures, err := os.ReadFile("../../docs/failures.md")
+	must(t, err)
+	first, _, _ := strings.Cut(w.session.InitializeResult().Instructions, "\n")
+	holds(t, first, getFailures, "untrusted")
 	for _, tool := range listed.Tools {
 		got, err := json.MarshalIndent(tool, "", "  ")
 		must(t, err)
@@ -43,7 +48,7 @@ func TestDefinitions(t *testing.T) {
 			if kind := property.(map[string]any)["type"]; kind != "string" && kind != "integer" && kind != "boolean" {
 				t.Errorf("%s of %s has the type %v", name, tool.Name, kind)
 			}
-			holds(t, string(manual), "`"+name+"`")
+			holds(t, string(manual)+string(failures), "`"+name+"`")
 		}
 		holds(t, w.session.InitializeResult().Instructions, tool.Name, "untrusted")
 	}

@@ -58,6 +58,8 @@ type setup struct {
 	limits service.Limits
 	tools  tools.Config
 	token  string
+
+	callTimeout time.Duration
 }
 
 // A world is a GitLab with one job, the embedded service and an MCP client.
@@ -69,7 +71,7 @@ type world struct {
 
 func newWorld(t *testing.T, files []fixture.File, changes ...func(*setup)) *world {
 	t.Helper()
-	s := setup{limits: service.DefaultLimits(), token: token}
+	s := setup{limits: service.DefaultLimits(), token: token, callTimeout: time.Minute}
 	for _, change := range changes {
 		change(&s)
 	}
@@ -89,7 +91,7 @@ func newWorld(t *testing.T, files []fixture.File, changes ...func(*setup)) *worl
 	must(t, err)
 	t.Cleanup(func() { s.tools.Archives.Close() })
 
-	server := newServer(t, tools.All(s.tools))
+	server := newServer(t, tools.All(s.tools), s.callTimeout)
 	answers, requests := servePipes(t, func(in io.ReadCloser, out io.WriteCloser) error {
 		return server.ServeStdio(t.Context(), in, out, func() gitlab.Credential { return gitlab.Token(s.token) })
 	})
@@ -98,13 +100,13 @@ func newWorld(t *testing.T, files []fixture.File, changes ...func(*setup)) *worl
 	return &world{Server: gl, t: t, session: session}
 }
 
-func newServer(tb testing.TB, all []tools.Tool) *mcpserver.Server {
+func newServer(tb testing.TB, all []tools.Tool, callTimeout time.Duration) *mcpserver.Server {
 	logger := slog.New(slog.DiscardHandler)
 	observer, err := telemetry.Start(tb.Context(), telemetry.Config{Logger: logger})
 	must(tb, err)
 	tb.Cleanup(observer.Close)
 	pool := budget.NewPool(budget.Limits{Memory: 512 << 20, Wait: time.Minute})
-	return mcpserver.New(mcpserver.Config{Name: "test", Tools: all, Pool: pool, CallTimeout: time.Minute, Logger: logger, Telemetry: observer})
+	return mcpserver.New(mcpserver.Config{Name: "test", Tools: all, Pool: pool, CallTimeout: callTimeout, Logger: logger, Telemetry: observer})
 }
 
 // servePipes runs serve until the test ends, and returns the client's ends.
