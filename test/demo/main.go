@@ -1,4 +1,4 @@
-// Command demo goes from a red pipeline to its cause, through the real
+// Command demo goes from a red pipeline to its causes, through the real
 // artifact-mcp and artifact-proxy. GitLab and its bucket are stand-ins, the
 // pipeline is generated, and everything stays on loopback.
 //
@@ -48,22 +48,23 @@ func run(ctx context.Context, out io.Writer, serve bool) (err error) {
 	}
 	defer func() { err = errors.Join(err, d.close()) }()
 
-	d.printf("A pipeline has failed, and its test job left a %s archive. Why did it fail?\n", size(d.archiveSize))
-	jobURL, err := d.findCause(ctx)
+	d.printf("Three jobs have failed. One left only its log, one a test report, and one a %s archive. Why did they fail?\n", size(d.archiveSize))
+	job, err := d.findCauses(ctx)
 	if err != nil {
 		return err
 	}
-	returned, fetched := d.totals()
-	d.printf("\nThe cause, in %d calls and %s of results, with %s fetched (%.2f%% of the archive).\n",
-		len(d.exchanges), size(returned), size(fetched), 100*float64(fetched)/float64(d.archiveSize))
-	if err := d.lookCloser(ctx, jobURL); err != nil || !serve {
+	d.printTotals("All three causes, in one call")
+	if err := d.lookCloser(ctx, job); err != nil {
 		return err
+	}
+	if d.printTotals("With a search and a screenshot"); !serve {
+		return nil
 	}
 
 	d.printf("\nServing until interrupted. Point an MCP client at\n\n")
 	d.printf("  URL     %s\n  header  Authorization: Bearer %s\n\n", d.stack.Endpoint(), token)
 	d.printf("and ask it why %s failed. Or, from a shell:\n\n", d.pipelineURL())
-	d.printf("  GITLAB_URL=%s GITLAB_TOKEN=%s go run ./cmd/artifact ls %s 'test-results/**'\n", d.gitlab.URL, token, jobURL)
+	d.printf("  GITLAB_URL=%s GITLAB_TOKEN=%s go run ./cmd/artifact ls %s 'test-results/**'\n", d.gitlab.URL, token, job.URL)
 	<-ctx.Done()
 	return nil
 }
@@ -77,7 +78,6 @@ func start(ctx context.Context, out io.Writer) (*demo, error) {
 	if d.archiveSize, err = addPipeline(d.gitlab); err == nil {
 		d.stack, err = bin.Start(ctx, stack.Config{
 			GitLabURL: d.gitlab.URL, Token: token, HTTP: true, Allow: []string{d.gitlab.Bucket.URL},
-			MCPArgs: []string{"--default-byte-limit=32KiB"},
 		})
 	}
 	if err != nil {

@@ -24,29 +24,26 @@ const (
 	projectID   = 42
 	projectPath = "acme/shop"
 	pipelineID  = 1001
-	failedJobID = 5003
 
-	// The failure lies deep in the log, where neither its head nor its tail shows it.
+	// The request lies deep in the server's log, where neither its head nor its tail shows it.
 	logBefore, logAfter = 70 << 20, 30 << 20
 	coverageFiles       = 3000
 	// The container image is one block of random bytes, repeated to 4.5 GB.
 	imageBlock, imageRepeats = 1 << 20, 4300
 
-	testName   = "TestCheckout/applies_the_coupon_before_tax"
-	assertion  = "checkout_test.go:88: total = 109.00, want 107.10"
 	screenshot = "test-results/checkout-coupon/failure.png"
-	trace      = "test-results/checkout-coupon/trace.zip"
 )
 
-const failure = "=== RUN   " + testName + `
-    checkout_test.go:71: cart 100.00, coupon SAVE10, tax 19%
-    checkout_test.go:79: POST /api/v1/checkout: 200
-    ` + assertion + `
-    checkout_test.go:90: saved ` + screenshot + `
---- FAIL: ` + testName + " (2.41s)\n"
+// The cause of each job's failure, and what the server logged of the last.
+const (
+	compileError = "src/cart.ts(41,7): error TS2322: Type 'string' is not assignable to type 'number'."
+	unitFailure  = "tax_test.go:27: round(0.125) = 0.12, want 0.13"
+	pageFailure  = "Expected total 107.10, received 109.00 (request req-7f3a9c)"
+	serverLine   = "WARN checkout req-7f3a9c coupon SAVE10 applied after tax"
+)
 
-// addPipeline gives gl a pipeline with one failed job, and returns the size of
-// that job's archive.
+// addPipeline gives gl a pipeline with three failed jobs, and returns the size of
+// the one archive that they left.
 func addPipeline(gl *fakegitlab.Server) (archiveSize int64, err error) {
 	archive, err := failedArchive()
 	if err != nil {
@@ -59,12 +56,18 @@ func addPipeline(gl *fakegitlab.Server) (archiveSize int64, err error) {
 			"package checkout\n\nfunc total(cart, coupon, tax float64) float64 { return cart*(1+tax) - cart*coupon }\n")},
 	})
 	gl.AddPipeline(fakegitlab.Pipeline{ID: pipelineID, ProjectID: projectID, Status: "failed"})
-	buildLog := bucket.Bytes(fixture.Zip(fixture.File{Name: "build.log", From: fixture.Log(3, 200<<10)}))
+	log := func(command, output string) bucket.Object {
+		return bucket.Bytes([]byte(fixture.JobLog(command, output, 1)))
+	}
 	for _, job := range []fakegitlab.Job{
-		{ID: 5001, Name: "build", Stage: "build", Archive: buildLog},
-		{ID: 5002, Name: "lint"},
-		{ID: failedJobID, Name: "integration", Status: "failed", Archive: archive},
-		{ID: 5004, Name: "deploy", Stage: "deploy", Status: "skipped"},
+		{ID: 5001, Name: "build", Stage: "build"},
+		{ID: 5002, Name: "typecheck", Status: "failed", Log: log("npx tsc --build", compileError+"\n"+numbered("Building project %d of 400...\n", 400))},
+		{
+			ID: 5003, Name: "unit", Status: "failed", Log: log("make test", "DONE 1201 tests, 1 failure\n"),
+			Reports: []fakegitlab.Report{fakegitlab.JUnit(junit("TestRounding", unitFailure, ""))},
+		},
+		{ID: 5004, Name: "e2e", Status: "failed", Log: log("npm run e2e", "1200 passed, 1 failed\n"), Archive: archive},
+		{ID: 5005, Name: "deploy", Stage: "deploy", Status: "skipped"},
 	} {
 		job.ProjectID, job.PipelineID = projectID, pipelineID
 		gl.AddJob(job)
@@ -85,25 +88,24 @@ func failedArchive() (bucket.Object, error) {
 		coverage = append(coverage, fixture.File{Name: name, Data: pages[i*pageSize:][:pageSize]})
 	}
 	return fixture.Around(coverage, fixture.File{Name: "dist/shop-image.tar", Data: fixture.Random(1, imageBlock)}, imageRepeats, []fixture.File{
-		{Name: "logs/test.log", From: io.MultiReader(fixture.Log(1, logBefore), strings.NewReader(failure), fixture.Log(2, logAfter))},
-		{Name: "reports/junit.xml", Data: junit()},
+		{Name: "logs/server.log", From: io.MultiReader(fixture.Log(1, logBefore), strings.NewReader(serverLine+"\n"), fixture.Log(2, logAfter))},
+		{Name: "reports/e2e.xml", Data: []byte(junit("checkout applies the coupon before tax", pageFailure, "[[ATTACHMENT|../"+screenshot+"]]"))},
 		{Name: screenshot, Data: shot},
-		{Name: trace, Data: fixture.Zip(
-			fixture.File{Name: "resources/page.png", Data: shot},
-			fixture.File{Name: "trace.network", Data: []byte(
-				`{"method":"GET","url":"/api/v1/cart","status":200,"body":{"subtotal":100.00}}` + "\n" +
-					`{"method":"POST","url":"/api/v1/checkout","status":200,"body":{"tax":19.00,"total":109.00}}` + "\n")},
-		)},
 	}), nil
 }
 
-func junit() []byte {
-	const passed = 1200
-	report := fmt.Appendf(nil, "<?xml version=\"1.0\"?>\n<testsuite name=\"integration\" tests=\"%d\" failures=\"1\">\n", passed+1)
-	for i := range passed {
-		report = fmt.Appendf(report, "  <testcase name=\"TestOrders/case_%d\" time=\"0.%02d\"/>\n", i, i%100)
+// junit returns a report in which one test of many has failed.
+func junit(name, failure, output string) string {
+	return "<?xml version=\"1.0\"?>\n<testsuite>\n" + numbered("<testcase name=\"order %d\"/>\n", 1200) +
+		fmt.Sprintf("<testcase name=%q><failure>%s</failure><system-out>%s</system-out></testcase>\n</testsuite>\n", name, failure, output)
+}
+
+func numbered(format string, count int) string {
+	var lines strings.Builder
+	for i := range count {
+		fmt.Fprintf(&lines, format, i+1)
 	}
-	return fmt.Appendf(report, "  <testcase name=%q time=\"2.41\">\n    <failure message=\"Failed\"/>\n  </testcase>\n</testsuite>\n", testName)
+	return lines.String()
 }
 
 func drawScreenshot() ([]byte, error) {

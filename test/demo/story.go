@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/triage"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
 
@@ -17,70 +19,52 @@ type exchange struct {
 	args   stack.Args
 	text   string
 	image  *mcp.ImageContent
+	asked  int   // requests to GitLab
 	ranges int   // requests to storage
 	bytes  int64 // fetched from storage
 }
 
-// findCause goes from the pipeline's URL to the failing assertion. Like an agent,
-// it takes each call's arguments from the result before.
-func (d *demo) findCause(ctx context.Context) (jobURL string, err error) {
-	var pipeline struct{ Jobs []struct{ URL string } }
-	if err := d.query(ctx, &pipeline, "list_artifact_jobs", stack.Args{"url": d.pipelineURL()}); err != nil {
-		return "", err
+// findCauses asks why the pipeline failed, and returns the job that left a screenshot.
+func (d *demo) findCauses(ctx context.Context) (triage.Job, error) {
+	text, err := d.call(ctx, "get_pipeline_failures", stack.Args{"url": d.pipelineURL()})
+	if err != nil {
+		return triage.Job{}, err
 	}
-	if len(pipeline.Jobs) == 0 {
-		return "", errors.New("the pipeline has no jobs")
+	var report triage.Report
+	if err := json.Unmarshal([]byte(text), &report); err != nil {
+		return triage.Job{}, err
 	}
-	jobURL = pipeline.Jobs[0].URL
-
-	var found struct {
-		Matches []struct {
-			Path string
-			Line int
+	for _, job := range report.Jobs {
+		if len(job.FailedTests) > 0 && len(job.FailedTests[0].Attachments) > 0 {
+			return job, nil
 		}
 	}
-	err = d.query(ctx, &found, "search_artifact_files", stack.Args{"url": jobURL, "pattern": "--- FAIL|<failure", "glob": "**/*.{log,xml}"})
-	if err != nil {
-		return "", err
-	}
-	if len(found.Matches) == 0 {
-		return "", errors.New("the search found no failure")
-	}
-
-	const linesBefore = 5
-	first := found.Matches[0]
-	_, err = d.call(ctx, "get_artifact_file", stack.Args{
-		"url": jobURL, "artifact_path": first.Path, "start_line": first.Line - linesBefore, "line_limit": linesBefore + 1,
-	})
-	return jobURL, err
+	return triage.Job{}, errors.New("no failed test has an attachment")
 }
 
-// lookCloser fetches the screenshot, and a file in the inner zip beside it.
-func (d *demo) lookCloser(ctx context.Context, jobURL string) error {
-	if _, err := d.call(ctx, "get_artifact_image", stack.Args{"url": jobURL, "artifact_path": screenshot}); err != nil {
+// lookCloser finds the server's side of the failed request, and the screenshot.
+// Like an agent, it takes each call's arguments from the first result.
+func (d *demo) lookCloser(ctx context.Context, job triage.Job) error {
+	test := job.FailedTests[0]
+	_, request, _ := strings.Cut(test.Message, "request ")
+	request, _, _ = strings.Cut(request, ")")
+	if _, err := d.call(ctx, "search_artifact_files", stack.Args{"url": job.URL, "pattern": request, "glob": "**/*.log"}); err != nil {
 		return err
 	}
-	_, err := d.call(ctx, "get_artifact_file", stack.Args{"url": jobURL, "artifact_path": trace + "!/trace.network", "tail_lines": 1})
+	_, err := d.call(ctx, "get_artifact_image", stack.Args{"url": job.URL, "artifact_path": test.Attachments[0]})
 	return err
-}
-
-func (d *demo) query(ctx context.Context, result any, tool string, args stack.Args) error {
-	text, err := d.call(ctx, tool, args)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal([]byte(text), result)
 }
 
 // call makes, records and prints one exchange.
 func (d *demo) call(ctx context.Context, tool string, args stack.Args) (string, error) {
 	storage := d.gitlab.Bucket
 	storage.Reset()
+	d.gitlab.Reset()
 	result, err := d.stack.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", tool, err)
 	}
-	e := exchange{tool: tool, args: args, ranges: len(storage.Requests()), bytes: storage.BytesSent()}
+	e := exchange{tool: tool, args: args, asked: len(d.gitlab.Requests()), ranges: len(storage.Requests()), bytes: storage.BytesSent()}
 	for _, content := range result.Content {
 		switch block := content.(type) {
 		case *mcp.TextContent:
