@@ -115,7 +115,7 @@ func (s *Scanner) In(section string) bool { return s.outline.find(section) != ni
 // Finish reads the rest of the log and describes all of it. An error is the
 // reader's, unchanged, and the summary then covers what came before.
 func (s *Scanner) Finish() (Summary, error) {
-	for s.Scan() { //nolint:revive // Scanning keeps the counts.
+	for s.Scan() { // Scanning keeps the counts.
 	}
 	summary := Summary{
 		Lines: s.number, TotalSections: s.outline.outer + s.outline.inner + s.outline.ignored,

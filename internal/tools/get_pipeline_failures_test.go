@@ -197,6 +197,23 @@ func TestCursorReachesEveryJobAndTest(t *testing.T) {
 	w.fails(getFailures, red().with(args{"cursor": cursor}), "have changed")
 }
 
+func TestPageHoldsTheLongestTexts(t *testing.T) {
+	long := strings.Repeat(`"`, 190)
+	files, marks := []fixture.File{}, ""
+	for i := range 12 {
+		name := fmt.Sprintf("%d/%s.log", i, long)
+		files, marks = append(files, textFile(name, "x")), marks+"[[ATTACHMENT|"+name+"]]"
+	}
+	huge := strings.Repeat(long, 500)
+	test := fmt.Sprintf("<testcase name='%s' classname='%[1]s' file='%[1]s'><error>%[1]s</error><system-out>%s</system-out></testcase>", huge, marks)
+	j := fakegitlab.Job{Archive: zipOf(append(files, textFile("a.xml", "<testsuite>"+test+test+"</testsuite>"))...)}
+	page := getPage[triage.Report](newRedWorld(t, []fakegitlab.Job{j, j, j, j, j}), getFailures, red())
+	equal(t, page.NextCursor != "", true)
+	for _, j := range page.Jobs {
+		equal(t, len(j.FailedTests[0].Attachments), 10)
+	}
+}
+
 func TestRulesCoverTests(t *testing.T) {
 	w := newRedWorld(t, []fakegitlab.Job{{
 		Reports: reportOf(failedTests("SECRET", 1, "no")),

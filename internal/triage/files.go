@@ -11,6 +11,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/glob"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -52,7 +53,7 @@ func (r *jobReader) list(ctx context.Context, grant *authz.Grant, pattern string
 		r.miss(Archive, err)
 	}
 	for _, e := range listing.GetEntries() {
-		readable := e.GetType() == pb.EntryType_ENTRY_TYPE_FILE && e.GetUnreadable() == "" && e.GetSize() > 0 && len(e.GetPath()) <= maxPath
+		readable := e.GetType() == pb.EntryType_ENTRY_TYPE_FILE && e.GetUnreadable() == "" && e.GetSize() > 0 && text.JSONLen(e.GetPath()) <= maxPath
 		if readable && ctx.Err() == nil && !grant.Excludes(e.GetPath()) {
 			files = append(files, File{e.GetPath(), e.GetSize()})
 		}

@@ -95,7 +95,7 @@ func (r *jobReader) grantArchive(ctx context.Context) *authz.Grant {
 	switch {
 	case err == nil:
 		return grant
-	case isAbsent && absent.ExpiredAt.IsZero():
+	case isAbsent && absent.ExpiredAt.IsZero() && !r.task.continues(): // Most jobs have none.
 	case errors.Is(err, authz.ErrNotFound):
 		r.miss(Archive, errors.New("this token may not download the job's artifacts"))
 	default:
