@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
@@ -18,6 +19,13 @@ import (
 
 // CallerHeader is the metadata key with which a client names the user of a call.
 const CallerHeader = "x-caller"
+
+// A call stops answerTime before its caller's deadline, if that leaves it enough to
+// work in, so that the caller learns how to go on.
+const (
+	answerTime    = 2 * time.Second
+	leastDeadline = 2 * answerTime
+)
 
 var errCallTime = errors.New("call time limit reached")
 
@@ -71,7 +79,10 @@ func (s *Service) start(ctx context.Context, req request, e extent) (*rpc, error
 	}}
 	if e == bounded {
 		r.config.Limits.Inflate = s.limits.Inflate
-		r.ctx, r.cancel = context.WithTimeoutCause(ctx, s.limits.CallTime, errCallTime)
+		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) > leastDeadline {
+			r.limits.CallTime = min(s.limits.CallTime, (time.Until(deadline) - answerTime).Round(time.Millisecond))
+		}
+		r.ctx, r.cancel = context.WithTimeoutCause(ctx, r.limits.CallTime, errCallTime)
 	}
 	return r, nil
 }

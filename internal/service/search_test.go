@@ -2,13 +2,12 @@ package service
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -142,27 +141,34 @@ func TestSearchOptions(t *testing.T) {
 }
 
 // stalledLog stores a small file and a log, and then stalls every request for the log.
-func (r *rig) stalledLog() (source *pb.Source, stalled <-chan struct{}) {
-	source = r.zip(textFile("first", "hit"), fixture.File{Name: "log", Data: fixture.LogBytes(1, 17<<20), Method: fixture.Store})
+func (r *rig) stalledLog() *pb.Source {
+	source := r.zip(textFile("first", "hit"), fixture.File{Name: "log", Data: fixture.LogBytes(1, 17<<20), Method: fixture.Store})
 	r.text(&pb.ReadTextRequest{Source: source, Path: "first"})
-	arrived := make(chan struct{})
-	once, fromStart := sync.OnceFunc(func() { close(arrived) }), regexp.MustCompile(`=0-`)
 	r.bucket.SetFaults(func(_ int, req *http.Request) bucket.Fault {
-		stall := !fromStart.MatchString(req.Header.Get("Range"))
-		if stall {
-			once()
-		}
-		return bucket.Fault{Stall: stall}
+		return bucket.Fault{Stall: !strings.Contains(req.Header.Get("Range"), "=0-")}
 	})
-	return source, arrived
+	return source
 }
 
 func TestSearchReturnsACursorAtTheTimeLimit(t *testing.T) {
-	r := newRig(t, func(c *Config) { c.Limits.CallTime = 2 * time.Second })
-	source, _ := r.stalledLog()
-	page, err := r.search(&pb.SearchRequest{Source: source, Pattern: "^hit$"})
-	if err != nil || len(page.GetMatches()) != 1 || page.GetSummary().GetStop() != pb.Stop_STOP_TIME_LIMIT || page.GetNextCursor() == "" {
-		t.Errorf("got %v, %v", page, err)
+	for name, tt := range map[string]struct{ callTime, deadline time.Duration }{
+		"the service's": {2 * time.Second, time.Hour}, "the caller's": {time.Hour, 5 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, func(c *Config) { c.Limits.CallTime = tt.callTime })
+			source := r.stalledLog()
+			ctx, cancel := context.WithTimeout(t.Context(), tt.deadline)
+			defer cancel()
+			stream, err := r.Search(ctx, &pb.SearchRequest{Source: source, Pattern: "^hit$"})
+			if err != nil {
+				t.Fatal(err)
+			}
+			pages, err := drain(stream)
+			if err != nil || len(pages) != 2 || len(pages[0].GetMatches()) != 1 || pages[1].GetSummary().GetStop() != pb.Stop_STOP_TIME_LIMIT || pages[1].GetNextCursor() == "" {
+				t.Errorf("got %v, %v", pages, err)
+			}
+		})
 	}
 }
 

@@ -217,7 +217,8 @@ const (
 	Stop_STOP_PAGE_FULL Stop = 2
 	// It reached the service's limit on bytes inflated by one call.
 	Stop_STOP_BYTE_LIMIT Stop = 3
-	// It reached the service's limit on the time of one call.
+	// It reached the service's limit on the time of one call, or came within two
+	// seconds of the caller's deadline.
 	Stop_STOP_TIME_LIMIT Stop = 4
 )
 
@@ -355,7 +356,8 @@ const (
 	Reason_REASON_SOURCE_CHANGED Reason = 5
 	// UNAVAILABLE: storage could not be reached, or kept failing.
 	Reason_REASON_SOURCE_UNAVAILABLE Reason = 6
-	// FAILED_PRECONDITION: storage does not serve ranges correctly.
+	// FAILED_PRECONDITION: storage does not serve ranges correctly, or its
+	// certificate is not trusted.
 	Reason_REASON_SOURCE_UNUSABLE Reason = 7
 	// FAILED_PRECONDITION: storage answered with a redirect that may not be followed.
 	Reason_REASON_SOURCE_REDIRECTED Reason = 8
@@ -373,7 +375,7 @@ const (
 	Reason_REASON_BINARY Reason = 14
 	// RESOURCE_EXHAUSTED: the call is past a limit of the service.
 	Reason_REASON_LIMIT Reason = 15
-	// RESOURCE_EXHAUSTED: the service is too busy; try again shortly.
+	// RESOURCE_EXHAUSTED: the caller's share of the service is taken; try again shortly.
 	Reason_REASON_OVERLOADED Reason = 16
 )
 
