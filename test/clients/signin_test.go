@@ -90,9 +90,20 @@ func (w *world) redirectURI(p product) string {
 }
 
 func TestSignInAndRenewal(t *testing.T) {
+	t.Run("direct", func(t *testing.T) { testSignIn(t, "") })
+	t.Run("behind nginx", func(t *testing.T) {
+		nginx, set := os.LookupEnv("ARTIFACT_PROXY_TEST_NGINX")
+		if !set {
+			t.Skip("ARTIFACT_PROXY_TEST_NGINX is not set")
+		}
+		testSignIn(t, nginx)
+	})
+}
+
+func testSignIn(t *testing.T, nginx string) {
 	for _, p := range []product{claudeCode, codex} {
 		t.Run(p.name, func(t *testing.T) {
-			w := newWorld(t)
+			w := newWorld(t, nginx)
 			w.gitlab.AddApplication(fakegitlab.Application{ClientID: clientID, RedirectURIs: []string{w.redirectURI(p)}, Scopes: []string{"read_api"}})
 			in := w.install(p, "Signing in")
 			in.write(".claude/settings.json", `{"enabledMcpjsonServers": ["artifacts"]}`) // The user's approval.
@@ -114,7 +125,7 @@ func TestSignInAndRenewal(t *testing.T) {
 }
 
 func TestClientThatRegistersItselfIsToldWhatToDo(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, "")
 	in := w.install(codex, "Signing in")
 	in.write(codex.file, codex.configure(t, "[mcp_servers.artifacts]\nurl = "+marshal(w.endpoint), in.modelURL))
 	in.signIn()

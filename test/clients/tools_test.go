@@ -19,7 +19,7 @@ func TestEveryToolInEverySetUp(t *testing.T) {
 	for _, p := range []product{claudeCode, codex, geminiCLI} {
 		for _, section := range []string{"On your own machine", "A shared server"} {
 			t.Run(p.name+"/"+section, func(t *testing.T) {
-				newWorld(t).install(p, section, "GITLAB_TOKEN="+token).converse(func(call func(string, object) seen) {
+				newWorld(t, "").install(p, section, "GITLAB_TOKEN="+token).converse(func(call func(string, object) seen) {
 					pipeline := object{"project_id": "42", "pipeline_id": 100}
 					for _, tt := range []struct {
 						tool   string
@@ -27,6 +27,8 @@ func TestEveryToolInEverySetUp(t *testing.T) {
 						want   string
 						images int
 					}{
+						{"get_pipeline_failures", pipeline, "the button is missing", 0},
+						{"get_job_log", inJob(nil), "the button is missing", 0},
 						{"list_artifact_jobs", pipeline, "browser-tests", 0},
 						{"list_artifact_files", inJob(nil), "page.png", 0},
 						{"search_artifact_files", inJob(object{"pattern": "case 0123\\d"}), "case 01239", 0},

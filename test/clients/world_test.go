@@ -2,6 +2,7 @@ package clients
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"image"
 	"image/png"
@@ -41,7 +42,8 @@ func colouredLog() []byte {
 	return log.Bytes()
 }
 
-func newWorld(t *testing.T) *world {
+// newWorld puts both behind the nginx program, unless that is "".
+func newWorld(t *testing.T, nginxProgram string) *world {
 	modules, set := os.LookupEnv("ARTIFACT_PROXY_TEST_CLIENTS")
 	if !set {
 		t.Skip("ARTIFACT_PROXY_TEST_CLIENTS is not set")
@@ -59,7 +61,13 @@ func newWorld(t *testing.T) *world {
 
 	var screenshot bytes.Buffer
 	check(t, png.Encode(&screenshot, image.NewGray(image.Rect(0, 0, 800, 3000))))
-	gl := fakegitlab.New(fakegitlab.Options{})
+	nginx, err := stack.NewNginx()
+	check(t, err)
+	var options fakegitlab.Options
+	if nginxProgram != "" {
+		options.ExternalURL = "http://" + nginx.Address
+	}
+	gl := fakegitlab.New(options)
 	t.Cleanup(gl.Close)
 	gl.AddToken(fakegitlab.Token{Secret: token, User: "dev"})
 	gl.AddProject(fakegitlab.Project{
@@ -72,7 +80,7 @@ func newWorld(t *testing.T) *world {
 		Archive: bucket.Bytes(fixture.Zip(fixture.File{Name: "test.log", Data: colouredLog()}, fixture.File{Name: "page.png", Data: screenshot.Bytes()})),
 	})
 
-	server, err := bin.Serve("artifact-mcp", nil, "--gitlab-url="+gl.URL, "--oauth-client-id="+clientID)
+	server, err := bin.Serve("artifact-mcp", nil, "--gitlab-url="+cmp.Or(options.ExternalURL, gl.URL), "--oauth-client-id="+clientID)
 	check(t, err)
 	t.Cleanup(func() {
 		check(t, server.Stop())
@@ -80,7 +88,13 @@ func newWorld(t *testing.T) *world {
 			t.Logf("the shared server's log:\n%.3000s", server.Log())
 		}
 	})
-	return &world{t: t, modules: modules, bin: bin, gitlab: gl, endpoint: "http://" + server.Address + "/mcp"}
+	w := &world{t: t, modules: modules, bin: bin, gitlab: gl, endpoint: "http://" + server.Address + "/mcp"}
+	if nginxProgram != "" {
+		check(t, nginx.Start(nginxProgram, t.TempDir(), gl.URL, server, t.Output()))
+		t.Cleanup(func() { check(t, nginx.Stop()) })
+		w.endpoint = options.ExternalURL + "/-/artifact-mcp"
+	}
+	return w
 }
 
 func check(t *testing.T, err error) {

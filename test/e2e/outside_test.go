@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -14,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -39,7 +37,8 @@ func TestInspector(t *testing.T) {
 			return output(t, cmd)
 		}
 		wantPhrases(t, inspect("--method", "tools/list", "--strict"),
-			"get_artifact_file", "get_artifact_image", "gitlab_file_get", "list_artifact_files", "list_artifact_jobs", "search_artifact_files")
+			"get_artifact_file", "get_artifact_image", "gitlab_file_get", "list_artifact_files", "list_artifact_jobs", "search_artifact_files",
+			"get_job_log", "get_pipeline_failures")
 		wantPhrases(t, inspect("--method", "tools/call", "--tool-name", "get_artifact_file", "--tool-args-json", string(arguments)),
 			strings.TrimSpace(fixture.SampleText))
 	}
@@ -77,34 +76,12 @@ func TestConformance(t *testing.T) {
 
 // startNginx runs the packaged snippet in front of the world's artifact-mcp, and
 // returns a transport that leads there whatever the URL's host.
-func (w *world) startNginx(nginx string) http.RoundTripper {
-	t, dir := w.t, w.t.TempDir()
-	snippet, err := os.ReadFile("../../deploy/nginx/artifact-mcp.conf")
-	check(t, err)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	address := free.Addr().String()
-	check(t, free.Close())
-	config := fmt.Sprintf(`daemon off; master_process off; pid pid; events {}
-		http {
-			access_log off;
-			client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
-			server { listen %s; client_max_body_size 0; %s }
-		}`, address, strings.ReplaceAll(string(snippet), "127.0.0.1:8750", w.MCP.Address))
-	cmd := exec.Command(nginx, "-p", dir, "-e", "stderr", "-c", writeFile(t, []byte(config)))
-	cmd.Stderr = t.Output()
-	stack.DieWithParent(cmd)
-	check(t, cmd.Start())
-	t.Cleanup(func() {
-		check(t, cmd.Process.Signal(syscall.SIGTERM))
-		check(t, cmd.Wait())
-	})
-
-	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", address) }
-	eventually(t, "nginx listens", func() bool {
-		conn, err := dial(t.Context(), "", "")
-		return err == nil && conn.Close() == nil
-	})
+func (w *world) startNginx(program string) http.RoundTripper {
+	nginx, err := stack.NewNginx()
+	check(w.t, err)
+	check(w.t, nginx.Start(program, w.t.TempDir(), w.gitlab.URL, w.MCP, w.t.Output()))
+	w.t.Cleanup(func() { check(w.t, nginx.Stop()) })
+	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("tcp", nginx.Address) }
 	return &http.Transport{DialContext: dial, DisableKeepAlives: true}
 }
 

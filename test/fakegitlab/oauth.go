@@ -65,6 +65,9 @@ func (c *call) oauthRoute() http.Handler {
 	switch c.Method + " " + c.path {
 	case "GET /.well-known/oauth-authorization-server", "GET /.well-known/openid-configuration":
 		return c.discovery()
+	case "GET /.well-known/oauth-protected-resource": // This is about GitLab's own MCP server.
+		base := c.opts.ExternalURL
+		return jsonAnswer(http.StatusOK, object{"resource": base + "/api/v4/mcp", "authorization_servers": []string{base}, "scopes_supported": []string{"mcp"}})
 	case "POST /oauth/register":
 		return c.register()
 	case "GET /oauth/authorize":
