@@ -51,7 +51,8 @@ type decoder struct {
 	codes   *codes // Those of any other block.
 	dynamic codes
 
-	// mixed is how many tokens to decode before looking for a run of literals again.
+	// mixed is how many tokens to decode before looking for a run of literals again,
+	// and doubt how many looks in a row have found none.
 	mixed, doubt int
 }
 
@@ -145,7 +146,7 @@ func (d *decoder) decodeCommon(tokens []token) int {
 	for n := range tokens {
 		head := c.heads[left%(1<<headBits)]
 		left >>= head & 63
-		tail := c.tails[left%(1<<tailBits)] & token(int64(head)>>63)
+		tail := c.tails[left%(1<<tailBits)] & token(int64(head)>>63) // Zero without hasTail.
 		if (head|tail)&uncommon != 0 || pos > last {
 			d.pos = pos
 			return n
@@ -179,7 +180,7 @@ func (d *decoder) decodeLiterals(tokens []token) int {
 	return len(tokens)
 }
 
-// decodeAny decodes the symbol at pos without the tables. It returns the token,
+// decodeAny decodes the symbol at pos, however long its code. It returns the token,
 // which is zero at the end of the block, and the position after it.
 func (c *codes) decodeAny(in *chunk, pos uint) (token, uint, error) {
 	input := in.peek(pos)

@@ -29,8 +29,10 @@ func (gzipCodec) newDecoder(p *pass) (_ io.Reader, err error) {
 // A gzipDecoder reads any number of members. The pass keeps each one's CRC, so
 // that checkpoints have it.
 type gzipDecoder struct {
-	pass    *pass
-	members inflater
+	pass *pass
+	// members serves even short reads. klauspost's decoder gives up a few symbols
+	// before a cut, so the end of a file that is cut short would depend on the read.
+	members *inflater
 	ended   bool // A member is at its end, and its trailer is next.
 }
 
@@ -47,16 +49,15 @@ func (d *gzipDecoder) Read(buf []byte) (int, error) {
 }
 
 func (d *gzipDecoder) nextMember() error {
-	rest, _ := d.members.rest()
+	rest := d.members.Rest()
 	if err := d.checkTrailer(rest); err != nil {
 		return err
 	}
 	if err := skipGzipHeader(rest); err != nil {
 		return err
 	}
-	_, in := d.members.rest()
-	d.pass.startMember(in)
-	d.members.restart()
+	d.pass.startMember(rest.Offset())
+	d.members.Restart()
 	return nil
 }
 
@@ -65,6 +66,12 @@ func (p *pass) startMember(in int64) {
 	p.at = checkpoint{Mark: p.at.Mark, in: in, memberStart: p.at.Offset}
 	// A member may be a single block, with no other place to resume from.
 	p.offer(p.at.Offset, in, 0, nil)
+}
+
+// A peeker is input that can be parsed without taking more than is used.
+type peeker interface {
+	io.ByteReader
+	Peek(n int) ([]byte, error)
 }
 
 // nextStream passes over the zeros with which tools that write whole blocks pad a
