@@ -1,21 +1,16 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/picture"
-	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // An Outcome classifies a call for the audit line and the metrics.
@@ -40,18 +35,10 @@ const (
 // IsFault reports whether an operator may have to mend the cause.
 func (o Outcome) IsFault() bool { return o == GitLabFault || o == ServiceFault }
 
-const (
-	// maxQuoted is how many characters of an argument an error repeats.
-	maxQuoted = 1024
-	// suggestionBytes keeps a not-found error below the size at which clients cut errors.
-	suggestionBytes = 8 << 10
-)
+// maxQuoted is how many characters of an argument an error repeats.
+const maxQuoted = 1024
 
 var errExcluded = errors.New("excluded from AI context")
-
-// reportName matches the names under which GitLab stores report artifacts.
-var reportName = regexp.MustCompile(`^(junit\.xml|\.env|metrics\.txt|lsif\.json|index\.scip|(cobertura|jacoco)-coverage\.xml|` +
-	`(browser-|load-)?performance\.json|requirements(_v2)?\.json|gl-[\w.-]+\.(json|sarif))(\.gz|\.zip)?$`)
 
 // A refusal is an error that a tool has worded for the agent already.
 type refusal struct {
@@ -139,96 +126,12 @@ func gitlabOutcome(err error) Outcome {
 	return GitLabFault
 }
 
-func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
-	// A glob names a file too, if it reaches into an inner zip.
-	path := cmp.Or(call.Path, failure.GetPath())
-	cannotRead := fmt.Sprintf("Could not read the artifacts archive of job %d: %v.", call.JobID, failure)
-	switch failure.GetReason() {
-	case pb.Reason_REASON_INVALID_REQUEST:
-		return Invalid, "Invalid argument: " + failure.Error() + "."
-	case pb.Reason_REASON_EXCLUDED:
-		return Excluded, excludedText(path)
-	case pb.Reason_REASON_ENTRY_NOT_FOUND:
-		return NotFound, notFoundText(path, call.JobID, failure.GetSuggestions())
-	case pb.Reason_REASON_NOT_A_FILE:
-		return Unreadable, fmt.Sprintf("Artifact path %s in job %d is not a regular file and cannot be read: it is a directory or a symlink. "+
-			"list_artifact_files shows the files.", quote(path), call.JobID)
-	case pb.Reason_REASON_BINARY:
-		return Unreadable, binaryText(call, failure.GetMimeType(), failure.GetSize())
-	case pb.Reason_REASON_CORRUPT, pb.Reason_REASON_UNSUPPORTED:
-		return Unreadable, cannotRead + downloadHint(call)
-	case pb.Reason_REASON_LIMIT:
-		return OverLimit, cannotRead + downloadHint(call)
-	case pb.Reason_REASON_OVERLOADED:
-		return OverLimit, cannotRead + " Try again shortly." + downloadHint(call)
-	case pb.Reason_REASON_SOURCE_NOT_ALLOWED:
-		cannotRead += " The operator of artifact-proxy must add this storage with --allow."
-	}
-	if failure.Unauthenticated() {
-		cannotRead += " The operator must give artifact-mcp the ARTIFACT_PROXY_TOKEN of artifact-proxy."
-	}
-	return ServiceFault, cannotRead + downloadHint(call)
-}
-
-func excludedText(path string) string {
-	return "File " + quote(path) + " is excluded from AI context by this project's settings and cannot be read."
-}
-
-func notFoundText(path string, jobID int64, suggestions []string) string {
-	text := fmt.Sprintf("Artifact file %s not found in the artifacts archive of job %d.", quote(path), jobID)
-	if shown := fitting(suggestions, suggestionBytes); len(shown) > 0 {
-		text += " Files in the archive include: " + strings.Join(shown, ", ") + "."
-	}
-	text += " list_artifact_files shows them all."
-	// A report that the archive has in another directory can be read there.
-	if slices.ContainsFunc(suggestions, func(s string) bool { return strings.HasSuffix(s, "/"+tidyPath(path)) }) {
-		return text
-	}
-	return text + reportHint(path)
-}
-
-func tidyPath(path string) string { return entrypath.Tidy(strings.TrimSpace(path)) }
-
 // logHint points to what a job without an archive may still have.
 func logHint(absent *authz.NoArchiveError) string {
 	if absent.Erased {
 		return " list_artifact_jobs shows the other jobs of its pipeline."
 	}
 	return " get_job_log reads its log, and get_pipeline_failures tells why it failed."
-}
-
-func reportHint(path string) string {
-	if !reportName.MatchString(tidyPath(path)) {
-		return ""
-	}
-	if strings.HasPrefix(tidyPath(path), "junit.xml") {
-		return " That is the name of a report artifact. Reports are not in the archive, but get_pipeline_failures gives this one's failed tests."
-	}
-	return " That is the name of a report artifact. Reports are not in the archive and cannot be read here, " +
-		"unless the job also lists the file under artifacts:paths."
-}
-
-func binaryText(call *Call, mimeType string, size int64) string {
-	text := fmt.Sprintf("%s is binary (%s) and cannot be returned as text. Size: %d bytes. It can be viewed at %s.",
-		fileInJob(call), mimeType, size, viewURL(call))
-	switch {
-	case picture.Supports(mimeType):
-		text += " Call get_artifact_image to see it."
-	case (mimeType == "application/zip" || looksLikeZip(call.Path)) && !strings.Contains(call.Path, entrypath.InnerSeparator):
-		text += " Call list_artifact_files with " + innerGlob(call.Path) + " to see the files inside it."
-	}
-	return text
-}
-
-func fileInJob(call *Call) string {
-	return fmt.Sprintf("Artifact file %s in job %d", quote(call.Path), call.JobID)
-}
-
-// viewURL returns where a browser gets the file. GitLab does not open inner
-// zips, so for a file in one it is the zip's address.
-func viewURL(call *Call) string {
-	outer, _, _ := strings.Cut(tidyPath(call.Path), entrypath.InnerSeparator)
-	return gitlab.RawArtifactURL(call.jobURL, outer)
 }
 
 func downloadHint(call *Call) string {

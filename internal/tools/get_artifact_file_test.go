@@ -20,7 +20,7 @@ func suggested(t *testing.T, instruction string, names ...string) args {
 	t.Helper()
 	a := args{}
 	for _, name := range names {
-		must(t, json.Unmarshal([]byte(regexp.MustCompile(`\{"`+name+`": [^}]+\}`).FindString(instruction)), &a))
+		must(t, json.Unmarshal([]byte(regexp.MustCompile(`\{"`+name+`": ("(\\.|[^"\\])*"|\w+)\}`).FindString(instruction)), &a))
 	}
 	return a
 }
@@ -118,7 +118,7 @@ func TestFileErrors(t *testing.T) {
 		"Files in the archive include: other_artifacts_0.1.2/doc_sample.txt, ")
 	fails("junit.xml", "not found", "Reports are not in the archive")
 	fails("other_artifacts_0.1.2", "is not a regular file")
-	fails("latest", "is not a regular file")
+	fails("latest", "is not a regular file", "a symlink to 'ci_artifacts.txt'")
 }
 
 func TestEntryThatLiesAboutItsSize(t *testing.T) {

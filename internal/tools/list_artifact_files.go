@@ -2,12 +2,13 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -25,10 +26,11 @@ type listArguments struct {
 }
 
 type fileList struct {
-	JobID       int64            `json:"job_id"`
-	TotalFiles  int64            `json:"total_files"`
-	NextCursor  string           `json:"next_cursor,omitempty"`
-	Instruction string           `json:"system_instruction,omitempty"`
+	JobID       int64  `json:"job_id"`
+	TotalFiles  int64  `json:"total_files"`
+	NextCursor  string `json:"next_cursor,omitempty"`
+	Instruction string `json:"system_instruction,omitempty"`
+	gaps
 	Directories []directoryTotal `json:"directories,omitempty"`
 	Files       []listedFile     `json:"files"`
 }
@@ -40,10 +42,13 @@ type directoryTotal struct {
 }
 
 type listedFile struct {
-	Path       string `json:"path"`
-	Size       int64  `json:"size"`
-	Type       string `json:"type,omitempty"`
-	Unreadable string `json:"unreadable,omitempty"`
+	Path            string `json:"path"`
+	Size            int64  `json:"size"`
+	Type            string `json:"type,omitempty"`
+	LinkTarget      string `json:"link_target,omitempty"`
+	Unreadable      string `json:"unreadable,omitempty"`
+	HidesDuplicates bool   `json:"hides_duplicates,omitempty"`
+	CutShort        bool   `json:"cut_short,omitempty"`
 }
 
 func (t *toolbox) listArtifactFiles() Tool {
@@ -58,23 +63,26 @@ func (t *toolbox) listFiles(ctx context.Context, call *Call, in listArguments) (
 	if err != nil {
 		return nil, err
 	}
-	return call.pageResult(ctx, in.budget(defaultFiles), func(itemBytes int32) (json.RawMessage, error) {
-		listing, err := t.Archives.List(ctx, grant, client.ListQuery{Glob: call.Glob, Cursor: in.Cursor, Limit: in.Limit, PageBytes: itemBytes})
+	return pageResult(ctx, call, in.Limit, in.budget(defaultFiles), func(limit, itemBytes int32) (*fileList, error) {
+		listing, err := t.Archives.List(ctx, grant, client.ListQuery{Glob: call.Glob, Cursor: in.Cursor, Limit: limit, PageBytes: itemBytes})
 		if err != nil {
 			return nil, err
 		}
-		return encode(newFileList(call, listing)), nil
+		return newFileList(call, listing), nil
 	})
 }
 
-func newFileList(call *Call, listing *pb.ListEntriesResponse) fileList {
-	list := fileList{
+func newFileList(call *Call, listing *pb.ListEntriesResponse) *fileList {
+	list := &fileList{
 		JobID: call.JobID, TotalFiles: listing.GetTotalEntries(), NextCursor: listing.GetNextCursor(),
+		Instruction: listInstruction(call, listing), gaps: newGaps(listing.GetSkipped(), listing.GetCaveats()),
 		Files: make([]listedFile, len(listing.GetEntries())),
 	}
 	for i, entry := range listing.GetEntries() {
-		// A longer path cannot be read, and could fill the page alone.
-		file := listedFile{Path: clip(entry.GetPath(), entrypath.MaxLength), Size: entry.GetSize(), Unreadable: entry.GetUnreadable()}
+		file := listedFile{
+			Path: shownPath(entry.GetPath()), Size: entry.GetSize(), LinkTarget: clip(entry.GetLinkTarget(), maxHintPath),
+			Unreadable: entry.GetUnreadable(), HidesDuplicates: entry.GetHidesDuplicates(), CutShort: entry.GetCutShort(),
+		}
 		switch entry.GetType() {
 		case pb.EntryType_ENTRY_TYPE_DIRECTORY:
 			file.Type = "directory"
@@ -87,11 +95,44 @@ func newFileList(call *Call, listing *pb.ListEntriesResponse) fileList {
 		list.Directories = append(list.Directories, directoryTotal{Path: dir.GetPath(), Files: dir.GetEntries(), Size: dir.GetSize()})
 	}
 	list.Directories = fitting(list.Directories, sideBytes)
-	switch {
-	case list.NextCursor != "":
-		list.Instruction = "List truncated. " + nextPageHint + ", or narrow it with a glob such as DIRECTORY/** or **/*.log."
-	case list.TotalFiles == 0 && call.Glob != "":
-		list.Instruction = noFileHint(call.Glob)
-	}
 	return list
+}
+
+func (l *fileList) items(size int) (all, fit int) { return len(l.Files), len(fitting(l.Files, size)) }
+
+func (l *fileList) shrink(size int) {
+	if len(encode(l)) >= size {
+		l.Directories = nil
+		l.dropExamples()
+	}
+}
+
+func listInstruction(call *Call, listing *pb.ListEntriesResponse) string {
+	var hints []string
+	switch {
+	case listing.GetNextCursor() != "":
+		hints = append(hints, "List truncated. "+nextPageHint+", or narrow it with a glob such as DIRECTORY/** or **/*.log.")
+	case listing.GetTotalEntries() == 0 && call.Glob != "":
+		hints = append(hints, noFileHint(call.Glob))
+	}
+	for _, skipped := range listing.GetSkipped() {
+		hints = append(hints, skippedHint("Not opened: ", skipped))
+	}
+	for _, caveat := range listing.GetCaveats() {
+		hints = append(hints, caveatHint(call, caveat))
+	}
+	if slices.ContainsFunc(listing.GetEntries(), (*pb.Entry).GetHidesDuplicates) {
+		hints = append(hints, "Where hides_duplicates is set, a later entry has the same name. Only the first is listed, read and searched."+downloadForHint(call, "the others"))
+	}
+	var archives []string
+	for _, entry := range listing.GetEntries() {
+		if entry.GetType() == pb.EntryType_ENTRY_TYPE_FILE && entry.GetUnreadable() == "" && looksLikeArchive(entry.GetPath()) {
+			archives = append(archives, entry.GetPath())
+		}
+	}
+	if len(archives) > 0 {
+		hints = append(hints, fmt.Sprintf("%d file(s) here look like archives. To list or search inside one, add !/** to its path, as in %s.",
+			len(archives), innerGlob(archives[0])))
+	}
+	return strings.Join(hints, " ")
 }

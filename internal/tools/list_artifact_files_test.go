@@ -24,7 +24,7 @@ func TestListFiles(t *testing.T) {
 		textFile("z.txt", "12"), {Name: "[id]/"}, textFile("[id]/a.log", "1"), {Name: "link", Link: "z.txt"},
 		{Name: "t.zip", Data: fixture.Zip(textFile("in.txt", "123"))}, textFile("../up", "1"),
 	})
-	holds(t, w.text(list, job(nil)), `"total_files":6,"files":[{"path":"../up","size":1,"unreadable":"`,
+	holds(t, w.text(list, job(nil)), `"total_files":6,`, `{\"glob\": \"t.zip!/**\"}`, `"files":[{"path":"../up","size":1,"unreadable":"`,
 		`{"path":"[id]/","size":0,"type":"directory"},{"path":"[id]/a.log","size":1},{"path":"link","size":5,"type":"symlink"}`)
 	equal(t, w.text(list, job(args{"glob": "t.zip!/**"})), `{"job_id":7,"total_files":1,"files":[{"path":"t.zip!/in.txt","size":3}]}`)
 

@@ -2,15 +2,10 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 )
 
 const (
@@ -20,9 +15,7 @@ const (
 	// sideBytes bounds a list beside a page's items, such as directory totals.
 	sideBytes = 3 << 10
 	// frameBytes is kept free of items, for that list, the cursor and the hints.
-	frameBytes = 7 << 10
-	// worstEscape is how many bytes JSON takes for one control character.
-	worstEscape = len(`\u0001`)
+	frameBytes = 8 << 10
 )
 
 // pageArguments select a page.
@@ -33,30 +26,42 @@ type pageArguments struct {
 
 func cursorProperty() property { return str("cursor", "next_cursor of the previous page") }
 
-func globProperty() property {
-	return str("glob", "Matches whole paths, such as **/*.xml or logs/**. trace.zip!/** looks inside that zip.")
-}
-
 // budget returns the bytes that a page may take: more than [pageBytes] only in
 // proportion to a limit above the default.
 func (p pageArguments) budget(defaultLimit int) int {
 	return pageBytes * max(int(p.Limit), defaultLimit) / defaultLimit
 }
 
+// A page is a result that holds a list of items.
+type page interface {
+	// items returns how many it has, and how many of them take at most size bytes.
+	items(size int) (all, fit int)
+	// shrink gives up what it can do without, until it takes under size bytes.
+	shrink(size int)
+}
+
 // pageResult returns a page of under budget bytes. The service counts bytes before
-// JSON escapes them, so a page that they swell is asked for again, smaller.
-func (c *Call) pageResult(ctx context.Context, budget int, fetch func(itemBytes int32) (json.RawMessage, error)) (*mcp.CallToolResult, error) {
-	if err := c.expect(ctx, budget); err != nil {
+// JSON escapes them, so a page that they swell is asked for again, with fewer items.
+func pageResult[P page](ctx context.Context, call *Call, limit int32, budget int, fetch func(limit, itemBytes int32) (P, error)) (*mcp.CallToolResult, error) {
+	if err := call.expect(ctx, budget); err != nil {
 		return nil, err
 	}
-	page, err := fetch(int32(budget - frameBytes))
-	if err == nil && len(page) >= budget {
-		page, err = fetch(int32((budget - frameBytes) / worstEscape))
-	}
+	budget -= len(call.choiceMember())
+	itemBytes := budget - frameBytes
+	p, err := fetch(limit, int32(itemBytes))
 	if err != nil {
 		return nil, err
 	}
-	return jsonResult(page), nil
+	if len(encode(p)) < budget {
+		return jsonResult(p), nil
+	}
+	if all, fit := p.items(itemBytes); all > max(fit, 1) {
+		if p, err = fetch(int32(max(fit, 1)), int32(itemBytes)); err != nil {
+			return nil, err
+		}
+	}
+	p.shrink(budget)
+	return jsonResult(p), nil
 }
 
 // fitting returns the first items, as many as take at most budget bytes in JSON.
@@ -79,29 +84,6 @@ func clip(text string, limit int) string {
 
 // nextPageHint does not repeat the cursor, which may be long.
 const nextPageHint = "Call again with the same arguments and next_cursor as cursor"
-
-// noFileHint explains a glob that selects nothing.
-func noFileHint(glob string) string {
-	const hint = "No file matches glob. It must match the whole path, and * does not cross a /"
-	if strings.Contains(glob, "**") || strings.Contains(glob, entrypath.InnerSeparator) {
-		return hint + " as **/ does. Call list_artifact_files without glob to see the paths."
-	}
-	name := clip(strings.Trim(glob, "/"), maxHintPath)
-	return fmt.Sprintf(`%s: try {"glob": %s} for files at any depth, or {"glob": %s} for a directory.`,
-		hint, encode("**/"+name), encode("**/"+name+"/**"))
-}
-
-// maxHintPath is the most bytes of a path or glob that a hint repeats.
-const maxHintPath = 200
-
-func looksLikeZip(name string) bool {
-	return slices.Contains([]string{".zip", ".jar", ".war", ".ear", ".aar", ".apk", ".whl", ".nupkg"}, strings.ToLower(path.Ext(name)))
-}
-
-// innerGlob returns the argument that selects the files in an inner zip.
-func innerGlob(zip string) string {
-	return fmt.Sprintf(`{"glob": %s}`, encode(clip(zip, maxHintPath)+entrypath.InnerSeparator+"**"))
-}
 
 // argument spells out one argument of the next call to make.
 func argument[T any](name string, value T) string {

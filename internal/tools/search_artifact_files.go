@@ -2,14 +2,12 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"slices"
+	"errors"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
@@ -24,25 +22,30 @@ const (
 type searchArguments struct {
 	listArguments
 	Pattern      string `json:"pattern"`
+	Literal      bool   `json:"literal"`
+	Exclude      string `json:"exclude"`
+	Encoding     string `json:"encoding"`
+	FilesOnly    bool   `json:"files_only"`
 	IgnoreCase   bool   `json:"ignore_case"`
 	ContextLines int32  `json:"context_lines"`
 }
 
 type matchList struct {
-	JobID         int64          `json:"job_id"`
-	FilesSearched int64          `json:"files_searched"`
-	BytesSearched int64          `json:"bytes_searched"`
-	Stopped       string         `json:"stopped"`
-	Skipped       []skippedFiles `json:"skipped,omitempty"`
-	NextCursor    string         `json:"next_cursor,omitempty"`
-	Instruction   string         `json:"system_instruction,omitempty"`
-	Matches       []match        `json:"matches"`
+	JobID         int64  `json:"job_id"`
+	FilesSearched int64  `json:"files_searched"`
+	BytesSearched int64  `json:"bytes_searched"`
+	Stopped       string `json:"stopped"`
+	gaps
+	NextCursor  string `json:"next_cursor,omitempty"`
+	Instruction string `json:"system_instruction,omitempty"`
+	// One of these is nil.
+	Matches []match       `json:"matches,omitzero"`
+	Files   []matchedFile `json:"files,omitzero"`
 }
 
-type skippedFiles struct {
-	Reason   string   `json:"reason"`
-	Files    int64    `json:"files"`
-	Examples []string `json:"examples,omitempty"`
+type matchedFile struct {
+	Path    string `json:"path"`
+	Matches int64  `json:"matches"`
 }
 
 type match struct {
@@ -58,12 +61,16 @@ type match struct {
 func (t *toolbox) searchArtifactFiles() Tool {
 	return define("search_artifact_files",
 		"Search the text files in a CI job's artifacts archive, like grep, however large they are. Colour codes are ignored. "+
-			"Says what it skipped. To read round a match, pass its path and line to get_artifact_file.",
+			"Says what it skipped. To read round a match, pass its path and line (byte_offset if clipped) to get_artifact_file.",
 		jobSchema(
 			str("pattern", "RE2 regular expression, matched against each line").needed(),
-			globProperty(),
+			boolean("literal", "pattern is plain text"),
 			boolean("ignore_case", "Ignore letter case"),
+			globProperty(),
+			str("exclude", "Glob of files to leave out, such as **/*.{js,css,html}"),
+			encodingProperty(),
 			integer("context_lines", "Lines to show before and after each match", 0, text.MaxContext),
+			boolean("files_only", "Only each file's count of matching lines"),
 			integer("limit", "Most matches to return", 1, maxMatches).byDefault(defaultMatches),
 			cursorProperty(),
 		),
@@ -76,76 +83,58 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 		return nil, err
 	}
 	query := &pb.SearchRequest{
-		Pattern: in.Pattern, Glob: call.Glob, IgnoreCase: in.IgnoreCase, ContextLines: in.ContextLines, Cursor: in.Cursor, Limit: in.Limit,
+		Pattern: in.Pattern, Literal: in.Literal, IgnoreCase: in.IgnoreCase, Glob: call.Glob, Encoding: in.Encoding, Cursor: in.Cursor,
 	}
-	budget := in.budget(defaultMatches)
-	return call.pageResult(ctx, budget, func(itemBytes int32) (json.RawMessage, error) {
-		query.PageBytes = itemBytes
+	if in.Exclude != "" {
+		query.ExcludeGlobs = []string{in.Exclude}
+	}
+	if in.FilesOnly {
+		query.Output = pb.Output_OUTPUT_COUNTS
+	} else {
+		query.ContextLines = in.ContextLines
+	}
+	return pageResult(ctx, call, in.Limit, in.budget(defaultMatches), func(limit, itemBytes int32) (*matchList, error) {
+		query.Limit, query.PageBytes = limit, itemBytes
 		found, err := t.Archives.SearchPage(ctx, grant, query)
 		if err != nil {
-			return nil, err
+			return nil, explainPattern(err, in)
 		}
-		list := newMatchList(found, budget-frameBytes)
-		list.JobID = call.JobID
-		if list.FilesSearched == 0 && list.Instruction == "" && call.Glob != "" && in.Cursor == "" {
-			list.Instruction = noFileHint(call.Glob)
-		}
-		return encode(list), nil
+		return newMatchList(call, in, found), nil
 	})
 }
 
-func newMatchList(found *pb.SearchResponse, itemBytes int) matchList {
-	summary := found.GetSummary()
-	list := matchList{
-		FilesSearched: summary.GetFilesSearched(), BytesSearched: summary.GetBytesSearched(),
-		NextCursor: found.GetNextCursor(), Matches: make([]match, len(found.GetMatches())),
+// explainPattern adds the way out to the refusal of a pattern that does not parse.
+func explainPattern(err error, in searchArguments) error {
+	failure, ok := errors.AsType[*client.Error](err)
+	if ok && !in.Literal && failure.GetReason() == pb.Reason_REASON_INVALID_REQUEST && strings.HasPrefix(failure.Error(), "pattern") {
+		return invalidf("Invalid argument: %v. %s", failure, literalHint)
 	}
+	return err
+}
+
+func newMatchList(call *Call, in searchArguments, found *pb.SearchResponse) *matchList {
+	summary := found.GetSummary()
+	list := &matchList{
+		JobID: call.JobID, FilesSearched: summary.GetFilesSearched(), BytesSearched: summary.GetBytesSearched(),
+		Stopped:    strings.ToLower(strings.TrimPrefix(summary.GetStop().String(), "STOP_")),
+		gaps:       newGaps(summary.GetSkipped(), summary.GetCaveats()),
+		NextCursor: found.GetNextCursor(), Instruction: searchInstruction(call, in, found),
+	}
+	if in.FilesOnly {
+		list.Files = make([]matchedFile, len(found.GetCounts()))
+		for i, count := range found.GetCounts() {
+			list.Files[i] = matchedFile{Path: shownPath(count.GetPath()), Matches: count.GetLines()}
+		}
+		return list
+	}
+	list.Matches = make([]match, len(found.GetMatches()))
 	for i, m := range found.GetMatches() {
 		list.Matches[i] = match{
-			Path: m.GetPath(), Line: m.GetLine(), ByteOffset: m.GetByteOffset(), Clipped: m.GetClipped(),
+			Path: shownPath(m.GetPath()), Line: m.GetLine(), ByteOffset: m.GetByteOffset(), Clipped: m.GetClipped(),
 			Before: lineTexts(m.GetBefore()), Text: m.GetText(), After: lineTexts(m.GetAfter()),
 		}
 	}
-	if len(list.Matches) == 1 {
-		list.Matches[0].shrink(itemBytes)
-	}
-	var hints []string
-	switch summary.GetStop() {
-	case pb.Stop_STOP_COMPLETE:
-		list.Stopped = "complete"
-	case pb.Stop_STOP_PAGE_FULL:
-		list.Stopped, hints = "page_full", []string{"There are more matches. " + nextPageHint + ", or narrow pattern or glob."}
-	case pb.Stop_STOP_BYTE_LIMIT:
-		list.Stopped, hints = "byte_limit", []string{"Not everything was searched: one call may scan only so many bytes. " + nextPageHint + "."}
-	default:
-		list.Stopped, hints = "time_limit", []string{"Not everything was searched: the call ran out of time. " + nextPageHint + "."}
-	}
-	for _, skipped := range summary.GetSkipped() {
-		reason, hint := describeSkipped(skipped)
-		examples := fitting(skipped.GetExamples(), sideBytes/len(summary.GetSkipped()))
-		list.Skipped = append(list.Skipped, skippedFiles{Reason: reason, Files: skipped.GetFiles(), Examples: examples})
-		hints = append(hints, hint)
-	}
-	list.Instruction = strings.Join(hints, " ")
 	return list
-}
-
-// shrink fits a match into budget bytes: the service sends a page's first match
-// whatever its size. Context goes first, from the outside in.
-func (m *match) shrink(budget int) {
-	for len(encode(m)) > budget {
-		switch {
-		case len(m.Before) > len(m.After):
-			m.Before = m.Before[1:]
-		case len(m.After) > 0:
-			m.After = m.After[:len(m.After)-1]
-		case m.Text != "":
-			m.Text = strings.ToValidUTF8(m.Text[:len(m.Text)/2], "")
-		default:
-			return
-		}
-		m.Clipped = true
-	}
 }
 
 func lineTexts(lines []*pb.Line) (texts []string) {
@@ -155,31 +144,29 @@ func lineTexts(lines []*pb.Line) (texts []string) {
 	return texts
 }
 
-func describeSkipped(skipped *pb.Skipped) (reason, hint string) {
-	count := fmt.Sprintf("%d file(s)", skipped.GetFiles())
-	switch skipped.GetReason() {
-	case pb.SkipReason_SKIP_REASON_BINARY:
-		return "binary", "Not searched: " + count + " of binary data." + zipHint(skipped)
-	case pb.SkipReason_SKIP_REASON_EXCLUDED:
-		return "excluded", "Not searched: " + count + " excluded from AI context by this project's settings."
-	case pb.SkipReason_SKIP_REASON_CORRUPT:
-		return "corrupt", "Not searched to the end: " + count + " with damaged data."
-	case pb.SkipReason_SKIP_REASON_LONG_LINE:
-		return "long_line", "Searched in pieces, so that a very long hit may be missed: " + count + " with a line over 8 MiB."
-	default:
-		return "unsupported", "Not searched: " + count + " that cannot be read, such as symlinks and encrypted files."
-	}
+func (l *matchList) items(size int) (all, fit int) {
+	return len(l.Matches) + len(l.Files), len(fitting(l.Matches, size)) + len(fitting(l.Files, size))
 }
 
-// zipHint points into a skipped zip, if there is one or may be one.
-func zipHint(binary *pb.Skipped) string {
-	examples := binary.GetExamples()
-	isOuterZip := func(path string) bool { return looksLikeZip(path) && !strings.Contains(path, entrypath.InnerSeparator) }
-	if i := slices.IndexFunc(examples, isOuterZip); i >= 0 {
-		return " To search inside a zip, call again with " + innerGlob(examples[i]) + "."
+// shrink is for a page's first match, which the service sends whatever its size.
+// Its context goes first, from the outside in.
+func (l *matchList) shrink(size int) {
+	tooLarge := func() bool { return len(encode(l)) >= size }
+	if len(l.Matches) > 0 {
+		for m := &l.Matches[0]; len(m.Before)+len(m.After) > 0 && tooLarge(); m.Clipped = true {
+			if len(m.Before) > len(m.After) {
+				m.Before = m.Before[1:]
+			} else {
+				m.After = m.After[:len(m.After)-1]
+			}
+		}
 	}
-	if binary.GetFiles() > int64(len(examples)) {
-		return " If one is a zip, search inside it with " + innerGlob("outer.zip") + "."
+	if tooLarge() {
+		l.dropExamples()
 	}
-	return ""
+	if len(l.Matches) > 0 {
+		for m := &l.Matches[0]; m.Text != "" && tooLarge(); m.Clipped = true {
+			m.Text = strings.ToValidUTF8(m.Text[:len(m.Text)/2], "")
+		}
+	}
 }

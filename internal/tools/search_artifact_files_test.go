@@ -17,6 +17,10 @@ type matchPage struct {
 		Line       int
 		ByteOffset int `json:"byte_offset"`
 	}
+	Files []struct {
+		Path    string
+		Matches int
+	}
 }
 
 func TestSearch(t *testing.T) {
@@ -35,9 +39,9 @@ func TestSearch(t *testing.T) {
 	equal(t, get[tools.Window](w, getFile, job(args{"artifact_path": hit.Path, "start_line": hit.Line})).Content, "failed inside\n")
 
 	holds(t, get[matchPage](w, search, job(args{"pattern": "FAILED", "glob": "*.log"})).Instruction, `{"glob": "**/*.log"}`)
-	equal(t, get[matchPage](w, search, job(args{"pattern": "absent", "glob": "**/*.log"})).Instruction, "")
+	equal(t, get[matchPage](w, search, job(args{"pattern": "absent", "glob": "logs/**"})).Instruction, "")
 	holds(t, w.text(search, args{"url": w.JobURL(jobID) + "/artifacts/file/b.txt", "pattern": "ed", "ignore_case": true}), `"files_searched":1`, "passed")
-	w.fails(search, job(args{"pattern": "(a"}), "pattern")
+	w.fails(search, job(args{"pattern": "(a"}), "pattern", `{"literal": true}`)
 }
 
 func TestSearchPages(t *testing.T) {
