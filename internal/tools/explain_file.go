@@ -27,10 +27,6 @@ func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
 	// A glob names a file too, if it reaches into an inner archive.
 	name := cmp.Or(call.Path, failure.GetPath())
 	cannotRead := fmt.Sprintf("Could not read the artifacts archive of job %d: %v.", call.JobID, failure)
-	if failure.GetPath() != "" && slices.Contains([]pb.Reason{pb.Reason_REASON_CORRUPT, pb.Reason_REASON_UNSUPPORTED}, failure.GetReason()) {
-		// Other files can still be read.
-		cannotRead = fmt.Sprintf("Could not read a file in the artifacts archive of job %d: %v.", call.JobID, failure)
-	}
 	switch failure.GetReason() {
 	case pb.Reason_REASON_INVALID_REQUEST:
 		return Invalid, "Invalid argument: " + failure.Error() + "."
@@ -42,12 +38,12 @@ func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
 		return Unreadable, notAFileText(call, failure)
 	case pb.Reason_REASON_BINARY:
 		return Unreadable, binaryText(call, failure)
-	case pb.Reason_REASON_CORRUPT:
-		if opens(cmp.Or(call.Path, call.Glob), failure.GetPath()) {
-			return Unreadable, notAnArchiveText(call, failure) + downloadHint(call)
+	case pb.Reason_REASON_CORRUPT, pb.Reason_REASON_UNSUPPORTED:
+		if failure.GetReason() == pb.Reason_REASON_CORRUPT && opens(cmp.Or(call.Path, call.Glob), failure.GetPath()) {
+			cannotRead = notAnArchiveText(call, failure)
+		} else if failure.GetPath() != "" {
+			cannotRead += " The fault is in that file, so others may be readable."
 		}
-		return Unreadable, cannotRead + downloadHint(call)
-	case pb.Reason_REASON_UNSUPPORTED:
 		return Unreadable, cannotRead + downloadHint(call)
 	case pb.Reason_REASON_LIMIT:
 		return OverLimit, cannotRead + downloadHint(call)

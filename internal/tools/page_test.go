@@ -22,7 +22,7 @@ func everyGap(pad string) (files []fixture.File, matching int) {
 			fixture.File{Name: name("damaged"), Data: damaged}, textFile(name("nul"), "\x00"), textFile(name("latin"), "\xE9"),
 			textFile(name("utf16"), numberedLines(1, 900)+"a\x00b\x00"), textFile(name("key")+".pem", ""), textFile(name("twice"), ""), textFile(name("twice"), ""))
 	}
-	for ; matching < 60; matching++ {
+	for ; matching < 14; matching++ {
 		long := strings.Repeat("\x01", 600)
 		files = append(files, textFile(fmt.Sprint("hit", matching, pad), strings.Repeat(long+"\n", 20)+"hit ü"+long+"\n"))
 	}

@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 
@@ -122,7 +121,7 @@ func TestEntryMethods(t *testing.T) {
 
 	const lzma = 14
 	w = worldOfHeaders(t, zip.FileHeader{Name: "lzma.log", Method: lzma})
-	w.fails(getFile, job(args{"artifact_path": "lzma.log"}), "Could not read a file", "LZMA", "/artifacts/download")
+	w.fails(getFile, job(args{"artifact_path": "lzma.log"}), "others may be readable", "LZMA", "/artifacts/download")
 }
 
 // worldOfHeaders has an archive of empty entries, with headers that the fixtures do not write.
@@ -130,9 +129,7 @@ func worldOfHeaders(t *testing.T, headers ...zip.FileHeader) *world {
 	var archive bytes.Buffer
 	zw := zip.NewWriter(&archive)
 	for _, header := range headers {
-		entry, err := zw.CreateRaw(&header)
-		must(t, err)
-		_, err = io.WriteString(entry, "")
+		_, err := zw.CreateRaw(&header)
 		must(t, err)
 	}
 	must(t, zw.Close())

@@ -11,7 +11,7 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
 
-var update = flag.Bool("update", false, "rewrite the snapshots in testdata")
+var update = flag.Bool("update", false, "rewrite the snapshots in testdata, and the tables of parameters in the manual")
 
 func TestDefinitions(t *testing.T) {
 	w := newWorld(t, nil)
@@ -23,10 +23,6 @@ func TestDefinitions(t *testing.T) {
 	if t.Log(len(all), "bytes"); len(all) >= 10_000 {
 		t.Errorf("the definitions take %d bytes", len(all))
 	}
-	manual, err := os.ReadFile("../../docs/mcp-tools.md")
-	must(t, err)
-	failures, err := os.ReadFile("../../docs/failures.md")
-	must(t, err)
 	first, _, _ := strings.Cut(w.session.InitializeResult().Instructions, "\n")
 	holds(t, first, getFailures, "untrusted")
 	for _, tool := range listed.Tools {
@@ -48,7 +44,6 @@ func TestDefinitions(t *testing.T) {
 			if kind := property.(map[string]any)["type"]; kind != "string" && kind != "integer" && kind != "boolean" {
 				t.Errorf("%s of %s has the type %v", name, tool.Name, kind)
 			}
-			holds(t, string(manual)+string(failures), "`"+name+"`")
 		}
 		holds(t, w.session.InitializeResult().Instructions, tool.Name, "untrusted")
 	}

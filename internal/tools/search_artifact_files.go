@@ -106,7 +106,7 @@ func (t *toolbox) search(ctx context.Context, call *Call, in searchArguments) (*
 // explainPattern adds the way out to the refusal of a pattern that does not parse.
 func explainPattern(err error, in searchArguments) error {
 	failure, ok := errors.AsType[*client.Error](err)
-	if ok && !in.Literal && failure.GetReason() == pb.Reason_REASON_INVALID_REQUEST && strings.HasPrefix(failure.Error(), "pattern") {
+	if ok && !in.Literal && failure.GetReason() == pb.Reason_REASON_INVALID_REQUEST && strings.HasPrefix(failure.Error(), "invalid pattern") {
 		return invalidf("Invalid argument: %v. %s", failure, literalHint)
 	}
 	return err
