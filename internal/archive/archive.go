@@ -56,6 +56,8 @@ type Reader struct {
 	// id and key are set once the archive is opened. id names these very bytes,
 	// on any replica, and key their table in the cache.
 	id, key string
+	// tails are the first reads that this call has started.
+	tails []*store.Tail
 	// unshared is set if nothing proves that the source is the same on the next
 	// call, so that what this one caches is of no use to any other.
 	unshared bool
@@ -100,6 +102,9 @@ func (r *Reader) Forget() { r.config.Pool.Forget(r.key) }
 
 // Close gives back all that r holds. Every stream from it must be closed first.
 func (r *Reader) Close() {
+	for _, tail := range r.tails {
+		tail.Close()
+	}
 	for _, key := range r.ownKeys {
 		r.config.Pool.Forget(key)
 	}

@@ -54,6 +54,8 @@ func (r *Reader) open(ctx context.Context) (*container, error) {
 	return c, object.Pin(cached.version)
 }
 
+// loadStored reads the directory. The rest of this call can read whatever else comes
+// with the first read.
 func (c *container) loadStored(ctx context.Context, object *store.Object, weight budget.Weight) (*cachedZip, error) {
 	r := c.reader
 	if r.config.Address.Size == 0 && r.config.Version != "" {
@@ -61,14 +63,24 @@ func (c *container) loadStored(ctx context.Context, object *store.Object, weight
 			return nil, err
 		}
 	}
-	size := object.Version().Size
-	tail, table, err := c.loadZip(ctx, r.funds.Lease, weight, size, object.Fill)
+	tail, err := object.OpenTail(ctx, rangezip.ShortEnd)
 	if err != nil {
 		return nil, err
 	}
-	cached := &cachedZip{table: table, version: object.Version()}
-	if int64(len(tail)) == size && weight.Adjust(size) {
-		cached.whole = tail
+	r.tails, c.bytes = append(r.tails, tail), tail
+	cached := &cachedZip{}
+	directory, err := rangezip.FindDirectory(ctx, tail, object.Version().Size)
+	if err == nil {
+		tail.Need(directory.Start())
+		cached.table, err = directory.Read(ctx, tail, r.config.Limits.Limits, weight)
+	}
+	if err != nil {
+		tail.Abort()
+		return nil, err
+	}
+	cached.version = object.Version()
+	if whole := tail.Whole(ctx); whole != nil && weight.Adjust(int64(len(whole))) {
+		cached.whole = whole
 	}
 	return cached, nil
 }
@@ -80,32 +92,17 @@ func (c *container) openInnerZip(ctx context.Context, lease *budget.Lease, conte
 		if err != nil {
 			return nil, err
 		}
-		if content.IsSmall() {
-			return rangezip.ReadDirectory(ctx, content, size, c.reader.config.Limits.Limits, weight)
+		if !content.IsSmall() {
+			// Each seek is costly, so this starts with enough of the end to hold most directories.
+			n := min(size, store.FirstRead)
+			if _, err := lease.Reserve(ctx, n); err != nil {
+				return nil, err
+			}
+			if c.bytes, err = byterange.Prefetch(ctx, content, size-n, n); err != nil {
+				return nil, err
+			}
 		}
-		_, table, err := c.loadZip(ctx, lease, weight, size, func(ctx context.Context, buf []byte, off int64) error {
-			return byterange.Fill(ctx, content, buf, off)
-		})
-		return table, err
+		return rangezip.ReadDirectory(ctx, c.bytes, size, c.reader.config.Limits.Limits, weight)
 	})
 	return err
-}
-
-// loadZip reads c's directory. Round trips decide how long that takes, so it starts
-// with enough of the end to hold most directories. The rest of this call can read
-// whatever else came with that.
-func (c *container) loadZip(
-	ctx context.Context, lease *budget.Lease, weight budget.Weight, size int64, fill func(context.Context, []byte, int64) error,
-) (tail []byte, _ *catalog.Table, _ error) {
-	n := min(size, store.FirstRead)
-	if _, err := lease.Reserve(ctx, n); err != nil {
-		return nil, nil, err
-	}
-	tail = make([]byte, n)
-	if err := fill(ctx, tail, size-n); err != nil {
-		return nil, nil, err
-	}
-	c.bytes = &byterange.Overlay{Base: c.bytes, Offset: size - n, Data: tail}
-	table, err := rangezip.ReadDirectory(ctx, c.bytes, size, c.reader.config.Limits.Limits, weight)
-	return tail, table, err
 }

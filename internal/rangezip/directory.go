@@ -15,36 +15,40 @@ import (
 // longestRecord is a central record with the longest name, extra and comment.
 const longestRecord = centralLen + 3*math.MaxUint16
 
-// ReadDirectory reads the central directory of the size bytes in src. It parses
-// while it fetches, and never holds the raw directory. The table's memory is added
-// to weight before it is allocated.
+// ReadDirectory is [FindDirectory] and then [Directory.Read].
 func ReadDirectory(ctx context.Context, src byterange.Reader, size int64, limits catalog.Limits, weight budget.Weight) (*catalog.Table, error) {
-	end, err := readEnd(ctx, src, size)
+	d, err := FindDirectory(ctx, src, size)
 	if err != nil {
 		return nil, err
 	}
-	if err := limits.Check(end.entries, end.size); err != nil {
+	return d.Read(ctx, src, limits, weight)
+}
+
+// Read parses the directory while it fetches it, and never holds all of it. The
+// table's memory is added to weight before it is allocated.
+func (d Directory) Read(ctx context.Context, src byterange.Reader, limits catalog.Limits, weight budget.Weight) (*catalog.Table, error) {
+	if err := limits.Check(d.entries, d.size); err != nil {
 		return nil, err
 	}
 	table := catalog.NewBuilder(limits, weight)
-	if end.size > 0 {
-		if err := table.Expect(ctx, end.entries, end.size-end.entries*centralLen); err != nil {
+	if d.size > 0 {
+		if err := table.Expect(ctx, d.entries, d.size-d.entries*centralLen); err != nil {
 			return nil, err
 		}
-		stream, err := src.OpenRange(ctx, end.start, end.size)
+		stream, err := src.OpenRange(ctx, d.start, d.size)
 		if err != nil {
 			return nil, err
 		}
 		defer stream.Close()
-		if err := parseDirectory(ctx, bufio.NewReaderSize(stream, int(min(end.size, longestRecord))), end, table); err != nil {
+		if err := parseDirectory(ctx, bufio.NewReaderSize(stream, int(min(d.size, longestRecord))), d, table); err != nil {
 			return nil, err
 		}
 	}
-	return table.Finish(end.start), nil
+	return table.Finish(d.start), nil
 }
 
-func parseDirectory(ctx context.Context, r *bufio.Reader, end directoryEnd, table *catalog.Builder) error {
-	left := end.size
+func parseDirectory(ctx context.Context, r *bufio.Reader, d Directory, table *catalog.Builder) error {
+	left := d.size
 	for left >= centralLen {
 		raw, err := r.Peek(centralLen)
 		if err != nil {
@@ -66,15 +70,15 @@ func parseDirectory(ctx context.Context, r *bufio.Reader, end directoryEnd, tabl
 			return fault.CorruptArchive("entry %d has an impossible size or offset", table.Len()+1)
 		}
 		// An offset out of bounds damages only its own entry, which will not fit.
-		record.Start = min(record.Start, end.start-end.prepended) + end.prepended
+		record.Start = min(record.Start, d.start-d.prepended) + d.prepended
 		if err := table.Add(ctx, record.Header, name, ""); err != nil {
 			return err
 		}
 		_, _ = r.Discard(n)
 		left -= int64(n)
 	}
-	if seen := int64(table.Len()); seen < end.entries || uint16(seen) != uint16(end.entries) || seen == 0 {
-		return fault.CorruptArchive("its central directory has %d entries and declares %d", seen, end.entries)
+	if seen := int64(table.Len()); seen < d.entries || uint16(seen) != uint16(d.entries) || seen == 0 {
+		return fault.CorruptArchive("its central directory has %d entries and declares %d", seen, d.entries)
 	}
 	// Reading to the end keeps the connection.
 	_, err := io.CopyN(io.Discard, r, min(left, longestRecord))

@@ -18,7 +18,7 @@ import (
 func TestRequestsForSmallFiles(t *testing.T) {
 	r, many := newRig(t), fixture.NewMany(1, 11_478)
 	source := r.put("a.zip", bucket.Bytes(many.Zip()))
-	for i, step := range []struct{ entry, requests int }{{5, 9}, {6, 1}, {5, 0}} {
+	for i, step := range []struct{ entry, requests int }{{5, 10}, {6, 1}, {5, 0}} {
 		source.Url = r.bucket.SignedURL("a.zip")
 		got := r.text(&pb.ReadTextRequest{Source: source, Path: many.Name(step.entry)})
 		requests, fetched := r.traffic()

@@ -1,7 +1,6 @@
 package store_test
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -130,11 +129,11 @@ func (c trial) parallelRanges(t *testing.T) {
 	object := c.create(t, "parallel.zip", data)
 	storetest.WantBytes(t, object, 7, data[7:])
 	c.wantRequests(t, 6)
-	buf := make([]byte, 1<<20)
-	if err := object.Fill(t.Context(), buf, 11); err != nil || !bytes.Equal(buf, data[11:][:len(buf)]) {
-		t.Errorf("Fill gave wrong bytes, or failed: %v", err)
-	}
-	c.wantRequests(t, 6+4)
+	tail, err := object.OpenTail(t.Context(), urgent)
+	must(t, err)
+	wantSpan(t, tail, data, len(data)-store.FirstRead, len(data))
+	tail.Close()
+	c.wantRequests(t, 6+9)
 }
 
 func (c trial) missing(t *testing.T) {

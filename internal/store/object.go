@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/readahead"
 )
 
@@ -100,25 +96,4 @@ func (o *Object) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, er
 			return o.newStream(ctx, off, n), nil
 		},
 	}), nil
-}
-
-// Fill reads len(buf) bytes from off, at most [FirstRead], in the least time:
-// with several requests at once.
-func (o *Object) Fill(ctx context.Context, buf []byte, off int64) error {
-	part := minPart
-	if o.address.Metered {
-		part = FirstRead
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	for piece := range slices.Chunk(buf, part) {
-		s := o.newStream(ctx, off, int64(len(piece)))
-		off += int64(len(piece))
-		group.Go(func() (err error) {
-			defer fault.Recover(&err)
-			defer s.Close()
-			_, err = io.ReadFull(s, piece)
-			return err
-		})
-	}
-	return group.Wait()
 }

@@ -1,11 +1,7 @@
 package store_test
 
 import (
-	"bytes"
-	"context"
 	"net/http"
-	"strings"
-	"sync"
 	"testing"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
@@ -16,15 +12,10 @@ import (
 func TestRequestCounts(t *testing.T) {
 	b, _, data := stored(t, 40<<20+1)
 	for _, tt := range []struct {
-		name          string
-		fill, metered bool
-		n, requests   int
+		name        string
+		metered     bool
+		n, requests int
 	}{
-		{name: "fill nothing", fill: true},
-		{name: "fill one part", fill: true, n: 256 << 10, requests: 1},
-		{name: "fill a byte more", fill: true, n: 256<<10 + 1, requests: 2},
-		{name: "fill the first read", fill: true, n: store.FirstRead, requests: 8},
-		{name: "fill metered", fill: true, metered: true, n: store.FirstRead, requests: 1},
 		{name: "longest single range", n: 2 << 20, requests: 1},
 		{name: "a byte more", n: 2<<20 + 1, requests: 5},
 		{name: "one part for each connection", n: 16 << 20, requests: 16},
@@ -35,46 +26,12 @@ func TestRequestCounts(t *testing.T) {
 			b.Reset()
 			s, want := httpStore(t, store.AllowAny()), data[1:][:tt.n]
 			object := storetest.Open(t, s, store.Address{URL: b.SignedURL("a.zip"), Size: int64(len(data)), Metered: tt.metered})
-			if tt.fill {
-				got := make([]byte, tt.n)
-				if err := object.Fill(t.Context(), got, 1); err != nil || !bytes.Equal(got, want) {
-					t.Errorf("Fill gave wrong bytes, or failed: %v", err)
-				}
-			} else {
-				storetest.WantBytes(t, object, 1, want)
-			}
+			storetest.WantBytes(t, object, 1, want)
 			wantRequests(t, b, tt.requests)
 			if want := (store.Stats{Requests: int64(tt.requests), Bytes: int64(tt.n)}); s.Stats() != want || b.BytesSent() != want.Bytes {
 				t.Errorf("Stats = %+v and the bucket sent %d bytes, want %+v", s.Stats(), b.BytesSent(), want)
 			}
 		})
-	}
-}
-
-func TestFillTakesOneRoundTrip(t *testing.T) {
-	b, object, data := stored(t, store.FirstRead)
-	var arrived sync.WaitGroup
-	arrived.Add(8)
-	b.SetFaults(func(int, *http.Request) bucket.Fault {
-		arrived.Done()
-		arrived.Wait()
-		return bucket.Fault{}
-	})
-	must(t, object.Fill(t.Context(), make([]byte, len(data)), 0))
-}
-
-func TestFillFailsWithItsFirstFailure(t *testing.T) {
-	b, object, data := stored(t, store.FirstRead)
-	b.FailNext(1, bucket.Fault{Status: 403})
-	b.FailAll(bucket.Fault{Stall: true})
-	storetest.WantError(t, object.Fill(t.Context(), make([]byte, len(data)), 0), store.ErrDenied)
-}
-
-func TestFillSurvivesAPanic(t *testing.T) {
-	s := storetest.Over("https", backendFunc(func(context.Context, store.Request) (*store.Reply, error) { panic("broken") }))
-	err := storetest.Open(t, s, store.Address{URL: "https://h/a"}).Fill(t.Context(), make([]byte, 1), 0)
-	if err == nil || !strings.Contains(err.Error(), "panic: broken") {
-		t.Errorf("Fill = %v", err)
 	}
 }
 

@@ -2,21 +2,22 @@
 package gcsstore
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
-	"strconv"
 	"strings"
 
 	"cloud.google.com/go/auth/credentials"
 	"cloud.google.com/go/auth/httptransport"
-	"cloud.google.com/go/storage"
-	"google.golang.org/api/option"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/store/internal/lazy"
 )
+
+const readOnlyScope = "https://www.googleapis.com/auth/devstorage.read_only"
 
 // Config describes a [Backend]. The zero value reads from Google with the
 // application default credentials, or from STORAGE_EMULATOR_HOST with none.
@@ -29,9 +30,16 @@ type Config struct {
 	Transport http.RoundTripper
 }
 
-// A Backend is a [store.Backend] for the gs scheme.
+// A Backend is a [store.Backend] for the gs scheme. It makes the one request that it
+// needs of the XML API itself: Google's storage SDK would nearly double each command's
+// size and start-up time. Credentials are left to Google's auth library.
 type Backend struct {
-	client func(context.Context) (*storage.Client, error)
+	client func(context.Context) (*client, error)
+}
+
+type client struct {
+	origin    *url.URL
+	transport http.RoundTripper
 }
 
 // New returns a Backend that looks for its credentials on first use.
@@ -39,43 +47,43 @@ func New(config Config) *Backend {
 	return &Backend{client: lazy.Value(config.newClient)}
 }
 
-func (c Config) newClient() (*storage.Client, error) {
+func (c Config) newClient() (*client, error) {
 	if c.Endpoint != "" && !strings.HasPrefix(c.Endpoint, "https://") && !strings.HasPrefix(c.Endpoint, "http://") {
 		return nil, fmt.Errorf("%w: the GCS endpoint must start with https:// or http://", store.ErrInvalid)
 	}
-	plain := store.NewClient(c.Transport)
-	guard := &transport{next: plain.Transport}
-	if emulated := c.Endpoint == "" && os.Getenv("STORAGE_EMULATOR_HOST") != ""; !c.Anonymous && !emulated {
-		var err error
-		if guard.next, err = c.withCredentials(plain); err != nil {
-			// The SDK's errors can quote the key file.
-			return nil, fmt.Errorf("%w: no usable Google credentials were found; set GOOGLE_APPLICATION_CREDENTIALS or run `gcloud auth application-default login`", store.ErrDenied)
-		}
+	emulator := os.Getenv("STORAGE_EMULATOR_HOST")
+	if emulator != "" && !strings.Contains(emulator, "://") {
+		emulator = "http://" + emulator
 	}
-	options := []option.ClientOption{option.WithHTTPClient(store.NewClient(guard)), option.WithoutAuthentication()}
-	if c.Endpoint != "" {
-		options = append(options, option.WithEndpoint(c.Endpoint))
-	}
-	client, err := storage.NewClient(context.Background(), options...)
-	if err != nil {
+	universe := cmp.Or(os.Getenv("GOOGLE_CLOUD_UNIVERSE_DOMAIN"), "googleapis.com")
+	origin, err := url.Parse(cmp.Or(c.Endpoint, emulator, "https://storage."+universe))
+	if err != nil || origin.Host == "" {
 		return nil, fmt.Errorf("%w: the GCS endpoint or STORAGE_EMULATOR_HOST is malformed", store.ErrInvalid)
 	}
-	client.SetRetry(storage.WithPolicy(storage.RetryNever))
-	return client, nil
+	plain := store.NewClient(c.Transport)
+	if c.Anonymous || c.Endpoint == "" && emulator != "" {
+		return &client{origin, plain.Transport}, nil
+	}
+	transport, err := c.withCredentials(plain)
+	if err != nil {
+		// The library's errors can quote the key file.
+		return nil, fmt.Errorf("%w: no usable Google credentials were found; set GOOGLE_APPLICATION_CREDENTIALS or run `gcloud auth application-default login`", store.ErrDenied)
+	}
+	return &client{origin, transport}, nil
 }
 
-// withCredentials returns the SDK's own transport over that of plain. It adds
+// withCredentials returns the auth library's transport over that of plain. It adds
 // the default credentials and their quota project to each request.
 func (c Config) withCredentials(plain *http.Client) (http.RoundTripper, error) {
-	found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{storage.ScopeReadOnly}, Client: plain})
+	found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{readOnlyScope}, Client: plain})
 	if err != nil {
 		return nil, err
 	}
 	found.TokenProvider = discreetTokens{found.TokenProvider}
-	// The SDK loses the quota project if Headers is nil.
+	// The library loses the quota project if Headers is nil.
 	options := &httptransport.Options{Credentials: found, BaseRoundTripper: plain.Transport, Headers: http.Header{}, DisableTelemetry: true}
 	if c.Endpoint != "" && found.JSON() != nil {
-		// The SDK refuses a key of any cloud but the one it expects, and cannot tell whose an endpoint is.
+		// The library refuses a key of any cloud but the one it expects, and cannot tell whose an endpoint is.
 		if options.UniverseDomain, err = found.UniverseDomain(context.Background()); err != nil {
 			return nil, err
 		}
@@ -93,17 +101,24 @@ func (b *Backend) Get(ctx context.Context, req store.Request) (*store.Reply, err
 	if err != nil {
 		return nil, err
 	}
-	object := client.Bucket(req.URL.Host).Object(strings.TrimPrefix(req.URL.Path, "/"))
-	if generation, err := strconv.ParseInt(req.Tag, 10, 64); err == nil {
-		object = object.If(storage.Conditions{GenerationMatch: generation})
+	object := req.URL.Host + "/" + url.PathEscape(strings.TrimPrefix(req.URL.Path, "/"))
+	request := &http.Request{
+		Method: http.MethodGet,
+		URL:    &url.URL{Scheme: client.origin.Scheme, Host: client.origin.Host, Path: "/" + req.URL.Host + req.URL.Path, RawPath: "/" + object},
+		Header: http.Header{"Range": {store.RangeHeader(req.Offset, req.Length)}, "User-Agent": {"artifact-proxy"}},
 	}
-	reader, err := object.NewRangeReader(ctx, req.Offset, req.Length)
+	if req.Tag != "" {
+		request.Header.Set("X-Goog-If-Generation-Match", req.Tag)
+	}
+	// The transport follows no redirect, which would take the credentials along.
+	resp, err := client.transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		return nil, err // The transport has put it in package store's terms.
+		return nil, err
 	}
-	reply := &store.Reply{Body: reader, Offset: reader.Attrs.StartOffset, Length: reader.Remain(), Size: reader.Attrs.Size}
-	if reader.Attrs.Generation > 0 {
-		reply.Tag = strconv.FormatInt(reader.Attrs.Generation, 10)
+	reply, err := store.ReplyFrom(resp)
+	if err != nil {
+		return nil, err
 	}
+	reply.Tag, reply.Recent = resp.Header.Get("X-Goog-Generation"), false
 	return reply, nil
 }
