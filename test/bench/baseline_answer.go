@@ -51,6 +51,9 @@ func (z *openZip) answer(w io.Writer, q query) error {
 		if q.Verb == tail {
 			return copyTail(w, r, int(q.Limit))
 		}
+		if q.Verb == lines {
+			return copyLines(w, r, q.Offset, q.Length)
+		}
 		if _, err := io.CopyN(io.Discard, r, q.Offset); err != nil {
 			return err
 		}
@@ -87,6 +90,16 @@ func (k *endKeeper) Write(p []byte) (int, error) {
 	}
 	k.end = append(k.end, p...)
 	return len(p), nil
+}
+
+func copyLines(w io.Writer, r io.Reader, skip, n int64) error {
+	scanner := bufio.NewScanner(r)
+	for i := int64(0); i < skip+n && scanner.Scan(); i++ {
+		if i >= skip {
+			fmt.Fprintf(w, "%s\n", scanner.Bytes())
+		}
+	}
+	return scanner.Err()
 }
 
 func copyTail(w io.Writer, r io.Reader, lines int) error {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strconv"
-	"time"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fakegitlab"
@@ -15,11 +17,6 @@ import (
 )
 
 const (
-	// A cloud bucket waits about this long before each first byte, and sends this
-	// many bytes per second on each request.
-	cloudDelay = 20 * time.Millisecond
-	cloudRate  = 90_000_000
-
 	projectID   = 42
 	pipelineID  = 1
 	gitlabToken = "bench-token"
@@ -33,17 +30,19 @@ type scale struct {
 	mediumEntries, largeEntries int
 	// A log is one segment of text, repeated.
 	segmentBytes, logSegments int
-	// sources is the directory of the Go distribution that supplies real files.
-	sources string
+	// sourceDir is the directory of the Go distribution that supplies real files.
+	sourceDir string
+	// unit is the bytes in which the sizes of other inputs are counted.
+	unit int
 	// reads is the length of one run with many callers.
 	reads int
 }
 
 func newScale(quick bool) scale {
 	if quick {
-		return scale{mediumEntries: 1000, largeEntries: 2000, segmentBytes: 5 << 20, logSegments: 4, sources: "src/go/ast", reads: 256}
+		return scale{mediumEntries: 1000, largeEntries: 2000, segmentBytes: 5 << 20, logSegments: 2, sourceDir: "src/go/ast", unit: 16 << 10, reads: 256}
 	}
-	return scale{mediumEntries: 11_478, largeEntries: 200_000, segmentBytes: 16 << 20, logSegments: 32, sources: "src", reads: 2048}
+	return scale{mediumEntries: 11_478, largeEntries: 200_000, segmentBytes: 16 << 20, logSegments: 32, sourceDir: "src", unit: 1 << 20, reads: 2048}
 }
 
 // A bench is what all scenarios share: the commands, the bucket and GitLab.
@@ -55,11 +54,13 @@ type bench struct {
 	bucket  *bucket.Server
 	gitlab  *fakegitlab.Server
 	http    *http.Client
+	dir     string // For local files.
 	machine machine
 	report  *report
 	warmUp  *files
 
-	delay   time.Duration // The bucket's, at present.
+	link    bucket.Link // The bucket's, at present.
+	sources *files      // See goSources.
 	lastJob int64
 }
 
@@ -68,8 +69,12 @@ func newBench(ctx context.Context, opts options, out io.Writer) (*bench, error) 
 	if err != nil {
 		return nil, err
 	}
+	dir, err := os.MkdirTemp("", "bench")
+	if err != nil {
+		return nil, err
+	}
 	b := &bench{
-		options: opts, scale: newScale(opts.quick), ctx: ctx, bin: bin, http: newHTTPClient(), report: &report{out: out},
+		options: opts, scale: newScale(opts.quick), ctx: ctx, bin: bin, dir: dir, http: newHTTPClient(), report: &report{out: out},
 		bucket: bucket.New(bucket.Options{Public: true}), // The cloud SDKs sign no URL.
 	}
 	b.gitlab = fakegitlab.New(fakegitlab.Options{Bucket: b.bucket})
@@ -86,11 +91,21 @@ func newBench(ctx context.Context, opts options, out io.Writer) (*bench, error) 
 func (b *bench) close() {
 	b.gitlab.Close()
 	b.bucket.Close()
+	os.RemoveAll(b.dir)
 }
 
-func (b *bench) shape(delay time.Duration, rate int64) {
-	b.delay = delay
-	b.bucket.Shape(delay, rate)
+// save writes a local file, in place of any of that name, and returns its path.
+func (b *bench) save(name string, content bucket.Object) (path string, _ error) {
+	f, err := os.Create(filepath.Join(b.dir, name))
+	if err != nil {
+		return "", err
+	}
+	return f.Name(), errors.Join(copyAll(f, io.NewSectionReader(content, 0, content.Size())), f.Close())
+}
+
+func (b *bench) setLink(link bucket.Link) {
+	b.link = link
+	b.bucket.SetLink(link)
 }
 
 // random returns the same sequence whichever groups ran before.

@@ -19,16 +19,23 @@ func TestMain(m *testing.M) {
 // The run itself fails if any way's answer differs.
 func TestQuickRun(t *testing.T) {
 	var out strings.Builder
-	svg := filepath.Join(t.TempDir(), "chart.svg")
-	if err := run(t.Context(), options{only: "^(log|list|startup)$", runs: 1, seed: 2, quick: true, svg: svg}, &out, io.Discard); err != nil {
+	doc := filepath.Join(t.TempDir(), "speed.md")
+	if err := os.WriteFile(doc, []byte("Method\n## Results\nstale"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"seed 2", workhorse, pages, wholeDownload, "| MCP |", "| gRPC |", "| CLI |", "one request: met", "no request: met"} {
+	if err := run(t.Context(), options{only: "^(log|startup)$", runs: 1, seed: 2, quick: true, doc: doc}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"seed 2", workhorse, pages, wholeDownload, "| MCP |", "| gRPC |", "| CLI |", "one request: met", "### Summary"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the report lacks %q:\n%s", want, &out)
 		}
 	}
-	drawn, err := os.ReadFile(svg)
+	if page, _ := os.ReadFile(doc); !strings.HasPrefix(string(page), "Method\n## Results\n") || strings.Contains(string(page), "stale") ||
+		!strings.Contains(string(page), "| First tail of a deflated 10 MiB log | MCP |") {
+		t.Errorf("the page is:\n%s", page)
+	}
+	drawn, err := os.ReadFile(strings.TrimSuffix(doc, "md") + "svg")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,18 +11,16 @@ import (
 type goal struct {
 	row, text string
 	met       func(r, baseline result) bool
+	// relative is set if it compares the row with the baseline.
+	relative bool
 }
 
 func faster(row string, times float64) goal {
-	return goal{row, fmt.Sprintf("%gx", times), func(r, baseline result) bool { return speedUp(r, baseline) >= times }}
-}
-
-func within(row string, times float64) goal {
-	return goal{row, fmt.Sprintf("within %gx the time (speed %.2fx)", times, 1/times), func(r, baseline result) bool { return speedUp(baseline, r) <= times }}
+	return goal{row: row, text: fmt.Sprintf("%gx", times), met: func(r, baseline result) bool { return speedUp(r, baseline) >= times }, relative: true}
 }
 
 func quickerThan(row string, limit time.Duration) goal {
-	return goal{row, fmt.Sprintf("under %d ms", limit.Milliseconds()), func(r, _ result) bool { return r.time() < limit }}
+	return goal{row: row, text: fmt.Sprintf("under %d ms", limit.Milliseconds()), met: func(r, _ result) bool { return r.time() < limit }}
 }
 
 func requestsAtMost(row string, n int64) goal {
@@ -30,15 +28,15 @@ func requestsAtMost(row string, n int64) goal {
 	if n < 2 {
 		text = [...]string{"no request", "one request"}[n]
 	}
-	return goal{row, text, func(r, _ result) bool { return slices.Max(r.requests) <= n }}
+	return goal{row: row, text: text, met: func(r, _ result) bool { return slices.Max(r.requests) <= n }}
 }
 
 func fetchesUnder(row string, limit int64) goal {
-	return goal{row, "fetches under " + binarySize(limit), func(r, _ result) bool { return slices.Max(r.fetched) < limit }}
+	return goal{row: row, text: "fetches under " + binarySize(limit), met: func(r, _ result) bool { return slices.Max(r.fetched) < limit }}
 }
 
 func peakUnder(row string, limit int64) goal {
-	return goal{row, "memory under " + binarySize(limit), func(r, _ result) bool {
+	return goal{row: row, text: "memory under " + binarySize(limit), met: func(r, _ result) bool {
 		peak := slices.Max(r.peaks)
 		return peak > 0 && peak < limit
 	}}

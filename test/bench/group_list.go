@@ -14,7 +14,8 @@ func listings(b *bench) error {
 	_, err := b.play(f.zip,
 		step{
 			name: "Cold; one directory of " + f.String(), cold: true, query: directory, least: work{trips: 1, fetched: f.directoryBytes()},
-			ways: []way{baseline(pages), baseline(wholeDownload), mcpWay(), grpcWay(), cliWay(), proxiedCLIWay()},
+			ways:    []way{baseline(pages), baseline(wholeDownload), mcpWay(), grpcWay(), cliWay(), proxiedCLIWay()},
+			summary: summaryRow{"Listing one directory of a new archive of " + f.String(), viaMCP},
 		},
 		step{name: "That directory again", query: directory, ways: []way{baseline(pages), mcpWay(), grpcWay(), proxiedCLIWay()}, goals: goals},
 		step{name: "A page of all files", query: same(query{Verb: list, Limit: page}), ways: ways, goals: goals},

@@ -14,33 +14,46 @@ const (
 
 func logWindows(b *bench) error {
 	log := b.newLog(b.logSegments)
-	archive, err := log.zip(zip.Deflate)
-	if err != nil {
-		return err
-	}
-	first := step{
-		name: "First tail of a deflated " + log.String(), headline: "The last lines of a deflated " + log.String() + ", the first time",
-		cold: true, query: same(log.tail()), least: log.pass(), yardstick: log.yardstick(),
-		ways:  []way{baseline(workhorse), baseline(pages), baseline(wholeDownload), mcpWay(), rawMCPWay(), grpcWay(), cliWay()},
-		goals: []goal{within(viaMCP, 1.15), peakUnder(viaMCP, logMemory)},
-	}
+	first := firstTail(log, []way{baseline(workhorse), baseline(pages), baseline(wholeDownload), mcpWay(), grpcWay(), cliWay()},
+		faster(viaMCP, 3), peakUnder(viaMCP, logMemory))
+	first.headline = "The last lines of a deflated " + log.String() + ", the first time"
 	// The baselines stop at the window's end.
 	ways := []way{baseline(workhorse), baseline(pages), mcpWay(), grpcWay()}
-	goals := []goal{faster(viaMCP, 50), requestsAtMost(viaMCP, 1), fetchesUnder(viaMCP, windowBytes), peakUnder(viaMCP, logMemory)}
-	small := b.windowStep(log, smallWindow, ways, goals...)
+	goals := []goal{requestsAtMost(viaMCP, 1), fetchesUnder(viaMCP, windowBytes), peakUnder(viaMCP, logMemory)}
+	small := b.windowStep(log, smallWindow, ways, append(goals, faster(viaMCP, 50))...).summarised("", viaMCP)
 	small.headline = "Then a " + binarySize(smallWindow) + " window near its end"
-	full := b.windowStep(log, fullWindow, append(ways, rawMCPWay()), append(goals, faster(viaRawMCP, 50))...)
-	all, err := b.play(archive, first, small, full)
+	ways = []way{baseline(workhorse), mcpWay()}
+	byLine := step{name: "Then 100 lines by number, in its last tenth", ways: ways, query: b.lineWindows(log), least: work{trips: 1}, goals: goals}
+	full := b.windowStep(log, fullWindow, append(ways, rawMCPWay(), grpcWay()), goals...)
+	coldByLine := step{name: "Cold; those lines", cold: true, ways: ways, query: byLine.query, least: log.pass()}
+	if _, err := b.playLog(log, zip.Deflate, first.summarised("", viaMCP), small, byLine.summarised("", viaMCP), full, coldByLine); err != nil {
+		return err
+	}
+
+	sources, err := b.sourcesLog()
 	if err != nil {
 		return err
 	}
-	b.report.figure("Speed of the first tail, against "+workhorse, viaMCP, ratio(speedUp(all[0].of(viaMCP), all[0].of(workhorse))), "", false)
-	return nil
+	_, err = b.playLog(sources, zip.Deflate, firstTail(sources, ways).summarised("", viaMCP), b.windowStep(sources, smallWindow, []way{baseline(workhorse), grpcWay()}))
+	return err
+}
+
+// playLog plays steps on an archive of log alone.
+func (b *bench) playLog(log *bigLog, method uint16, steps ...step) ([]results, error) {
+	archive, err := log.zip(method)
+	if err != nil {
+		return nil, err
+	}
+	return b.play(archive, steps...)
+}
+
+func firstTail(log *bigLog, ways []way, goals ...goal) step {
+	return step{name: "First tail of a deflated " + log.String(), cold: true, ways: ways, query: same(log.tail()), least: log.pass(), goals: goals}
 }
 
 func (b *bench) windowStep(log *bigLog, length int64, ways []way, goals ...goal) step {
 	return step{
 		name: "Then " + binarySize(length) + " in its last tenth", ways: ways, query: b.windows(log, length), goals: goals,
-		least: work{trips: 1, fetched: length * log.deflatedSize() / log.size(), inflated: length},
+		least: work{trips: 1, fetched: length * log.deflatedSize() / log.size()},
 	}
 }

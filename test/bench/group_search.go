@@ -1,9 +1,6 @@
 package main
 
-import (
-	"archive/zip"
-	"bytes"
-)
+import "archive/zip"
 
 func searches(b *bench) error {
 	if err := searchLog(b); err != nil {
@@ -14,47 +11,31 @@ func searches(b *bench) error {
 
 // searchLog has no baseline: package regexp alone would take longer than all else here.
 func searchLog(b *bench) error {
-	const pattern, repeatGoal = `(?i)error|fatal|panic`, 1.5
+	const pattern = `(?i)error|fatal|panic`
 	log := b.newLog(b.logSegments)
-	archive, err := log.zip(zip.Deflate)
-	if err != nil {
-		return err
-	}
 	q, err := log.search(pattern)
 	if err != nil {
 		return err
 	}
-	all, err := b.play(archive, step{
+	goals := []goal{peakUnder(viaMCP, logMemory)}
+	_, err = b.playLog(log, zip.Deflate, step{
 		name: "`" + pattern + "` in a " + log.String(), cold: true, query: same(q), least: log.pass(),
-		yardstick: log.yardstick(), ways: []way{mcpWay(), grpcWay(), cliWay()},
-		goals: []goal{within(viaMCP, 1.25), peakUnder(viaMCP, logMemory)},
+		ways: []way{mcpWay(), grpcWay(), cliWay()}, goals: goals, summary: summaryRow{way: viaMCP},
 	}, step{
-		name: "The same search again", query: same(q), ways: []way{mcpWay(), grpcWay()}, goals: []goal{peakUnder(viaMCP, logMemory)},
-		least: work{trips: 1, fetched: log.deflatedSize(), inflated: log.size(), parallel: true},
+		name: "The same search again", query: same(q), ways: []way{mcpWay(), grpcWay()}, goals: goals,
+		least: work{trips: 1, fetched: log.deflatedSize()},
 	})
-	if err != nil {
-		return err
-	}
-	gain := speedUp(all[1].of(viaMCP), all[0].of(viaMCP))
-	b.report.figure("Speed of the repeated search, against the first", viaMCP, ratio(gain), "1.5x", gain >= repeatGoal)
-	return nil
+	return err
 }
 
 func searchFiles(b *bench) error {
 	const mostRequests = 64
 	f := b.newFiles(b.mediumEntries)
-	directory, err := zip.NewReader(bytes.NewReader(f.zip), f.zip.Size())
-	if err != nil {
-		return err
-	}
-	least := work{trips: 2, fetched: f.zip.Size(), parallel: true}
-	for _, file := range directory.File {
-		least.inflated += int64(file.UncompressedSize64)
-	}
-	_, err = b.play(f.zip, step{
+	_, err := b.play(f.zip, step{
 		// A file's first line is its name, so this matches once in each directory.
-		name: "Cold; all of " + f.String(), cold: true, query: same(query{Verb: search, Pattern: `/parser_27\.\w+$`}), least: least,
-		ways: []way{baseline(wholeDownload), mcpWay(), grpcWay(), cliWay()}, goals: []goal{requestsAtMost(viaMCP, mostRequests)},
+		name: "Cold; all of " + f.String(), cold: true, query: same(query{Verb: search, Pattern: `/parser_27\.\w+$`}), least: work{trips: 2, fetched: f.zip.Size()},
+		summary: summaryRow{"A search of a new archive of " + f.String(), viaMCP},
+		ways:    []way{baseline(wholeDownload), mcpWay(), grpcWay(), cliWay()}, goals: []goal{requestsAtMost(viaMCP, mostRequests)},
 	})
 	return err
 }

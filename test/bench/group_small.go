@@ -1,5 +1,7 @@
 package main
 
+import "gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
+
 // tinyEntries make an archive that arrives with the first read.
 const tinyEntries = 40
 
@@ -29,23 +31,24 @@ func warmWays() []way {
 
 func smallFiles(b *bench) error {
 	tiny := b.newFiles(tinyEntries)
-	if _, err := b.play(tiny.zip, b.coldStep(tiny, coldWays(), faster(viaMCP, 3))); err != nil {
+	if _, err := b.play(tiny.zip, b.coldStep(tiny, coldWays(), faster(viaMCP, 3.4)).summarised("One file from a new archive of "+tiny.String(), viaMCP)); err != nil {
 		return err
 	}
 
 	medium := b.newFiles(b.mediumEntries)
 	cold := b.coldStep(medium, append(coldWays(), proxiedCLIWay()), faster(viaMCP, 2))
 	cold.headline = "One file from a new archive of " + medium.String()
-	another := b.anotherStep(medium, warmWays(), faster(viaMCP, 3.8), requestsAtMost(viaMCP, 1))
+	another := b.anotherStep(medium, warmWays(), faster(viaMCP, 4), requestsAtMost(viaMCP, 1))
 	another.headline = "Another file from that archive"
-	if _, err := b.play(medium.zip, cold, another, b.againStep(medium, warmWays(), requestsAtMost(viaMCP, 0))); err != nil {
+	again := b.againStep(medium, warmWays(), requestsAtMost(viaMCP, 0)).summarised("", viaMCP)
+	if _, err := b.play(medium.zip, cold.summarised(cold.headline, viaMCP), another.summarised(another.headline, viaMCP), again); err != nil {
 		return err
 	}
 
 	large := b.newFiles(b.largeEntries)
-	cold = b.coldStep(large, coldWays(), faster(viaMCP, 3))
+	cold = b.coldStep(large, coldWays(), faster(viaMCP, 4))
 	cold.headline = "One file from a new archive of " + large.String()
-	if _, err := b.play(large.zip, cold); err != nil {
+	if _, err := b.play(large.zip, cold.summarised(cold.headline, viaMCP)); err != nil {
 		return err
 	}
 
@@ -61,7 +64,7 @@ func smallFiles(b *bench) error {
 
 // smallFilesUndelayed shows what each way costs in CPU.
 func smallFilesUndelayed(b *bench) error {
-	b.shape(0, 0)
+	b.setLink(bucket.Link{})
 	ways := []way{baseline(workhorse), baseline(pages), mcpWay(), grpcWay()}
 	medium := b.newFiles(b.mediumEntries)
 	if _, err := b.play(medium.zip, b.coldStep(medium, coldWays()), b.anotherStep(medium, ways), b.againStep(medium, ways)); err != nil {

@@ -1,36 +1,30 @@
 package main
 
-import (
-	"os"
-	"path/filepath"
-	"time"
-)
+import "time"
 
 func startUp(b *bench) error {
 	const ready = 50 * time.Millisecond
-	dir, err := os.MkdirTemp("", "bench")
+	f := b.newFiles(tinyEntries)
+	path, err := b.save("artifacts.zip", f.zip)
 	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	f, path := b.newFiles(tinyEntries), filepath.Join(dir, "artifacts.zip")
-	if err := os.WriteFile(path, f.zip, 0o600); err != nil {
 		return err
 	}
 
 	c, q := &command{bench: b}, f.read(0)
-	err = b.alone("`artifact cat` of a local file, to its exit", contender{viaCLI, always(func(t *trial) error {
+	st := step{name: "`artifact cat` of a small local file, from start to exit", goals: []goal{quickerThan(viaCLI, ready)}}
+	err = b.compare(st.summarised("", viaCLI), contender{viaCLI, always(func(t *trial) error {
 		if err := c.run(t, "cat", path, q.Path); err != nil {
 			return err
 		}
 		return t.check(q.want)
-	}), c.peak}, work{}, quickerThan(viaCLI, ready))
+	}), c.peak})
 	if err != nil {
 		return err
 	}
 
 	var peak int64
-	return b.alone("`artifact-mcp`, to its answer to `initialize`", contender{viaMCP, always(func(t *trial) error {
+	st = step{name: "`artifact-mcp`, to its answer to `initialize`", goals: []goal{quickerThan(viaMCP, ready)}}
+	return b.compare(st, contender{viaMCP, always(func(t *trial) error {
 		r, err := rawMCPWay().start(b)
 		t.stop()
 		if err != nil {
@@ -38,5 +32,5 @@ func startUp(b *bench) error {
 		}
 		peak = r.peak()
 		return r.close()
-	}), func() int64 { return peak }}, work{}, quickerThan(viaMCP, ready))
+	}), func() int64 { return peak }})
 }

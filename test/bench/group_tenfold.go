@@ -33,7 +33,11 @@ func tenfoldEntries(b *bench) error {
 	var before results
 	for _, entries := range []int{b.largeEntries / 10, b.largeEntries, b.largeEntries * 10} {
 		f := b.newFiles(entries)
-		all, err := b.play(f.zip, b.coldStep(f, []way{baseline(workhorse), mcpWay(), grpcWay()}, peakUnder(viaMCP, 2*budget.DefaultLimits().Memory)))
+		cold := b.coldStep(f, []way{baseline(workhorse), mcpWay(), grpcWay()}, peakUnder(viaMCP, 2*budget.DefaultLimits().Memory))
+		if entries > b.largeEntries {
+			cold = cold.summarised("One file from a new archive of "+f.String(), viaMCP)
+		}
+		all, err := b.play(f.zip, cold)
 		if err != nil {
 			return err
 		}
@@ -106,12 +110,11 @@ func tenfoldBytes(b *bench) error {
 	small, large := b.newLog(b.logSegments), b.newLog(10*b.logSegments)
 	var tails []results
 	for _, log := range []*bigLog{small, large} {
-		archive, err := log.zip(zip.Deflate)
-		if err != nil {
-			return err
+		first := firstTail(log, ways, within)
+		if log == large {
+			first.summary.way = viaMCP
 		}
-		all, err := b.play(archive,
-			step{name: "First tail of a deflated " + log.String(), cold: true, ways: ways, query: same(log.tail()), least: log.pass(), goals: []goal{within}},
+		all, err := b.playLog(log, zip.Deflate, first,
 			b.windowStep(log, smallWindow, ways, requestsAtMost(viaMCP, 1), fetchesUnder(viaMCP, windowBytes), within))
 		if err != nil {
 			return err
@@ -120,10 +123,6 @@ func tenfoldBytes(b *bench) error {
 	}
 	b.growth(binarySize(small.size())+" to "+binarySize(large.size()), tails[0], tails[1])
 
-	archive, err := large.zip(zip.Store)
-	if err != nil {
-		return err
-	}
-	_, err = b.play(archive, step{name: "First tail of a stored " + large.String(), cold: true, ways: ways, query: same(large.tail()), least: work{trips: 1}, goals: []goal{within}})
+	_, err := b.playLog(large, zip.Store, step{name: "First tail of a stored " + large.String(), cold: true, ways: ways, query: same(large.tail()), least: work{trips: 1}, goals: []goal{within}})
 	return err
 }

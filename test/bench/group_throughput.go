@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
 )
 
 const mostCallers = 256
@@ -15,7 +17,7 @@ const mostCallers = 256
 // throughput reads random small files of an archive whose directory is cached:
 // first files that were not read before, and then the same ones again.
 func throughput(b *bench) (err error) {
-	b.shape(0, 0)
+	b.setLink(bucket.Link{})
 	f := b.newFiles(b.largeEntries)
 	s := b.newScenario(f.zip)
 	defer func() { err = errors.Join(err, s.close()) }()
@@ -69,7 +71,7 @@ func throughput(b *bench) (err error) {
 				times := slices.Sorted(slices.Values(latencies[r.name]))
 				p99[r.name], ran[r.name] = times[len(times)*99/100], len(r.times)
 			}
-			b.report.rates(fmt.Sprintf("%d at once; %s", callers, files), rs, b.reads, p99, faster(viaGRPC, 2))
+			b.report.rates(fmt.Sprintf("%d at once; %s", callers, files), rs, b.reads, p99)
 		}
 	}
 	return nil

@@ -34,16 +34,6 @@ func otherTools(b *bench) (err error) {
 	return nil
 }
 
-// alone measures and reports a contender that has no baseline.
-func (b *bench) alone(name string, c contender, least work, goals ...goal) error {
-	rs, err := b.measure(c)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	b.report.times(name, rs, b.limit(least), goals...)
-	return nil
-}
-
 func (b *bench) tool(s *stack.Stack, tool string, args stack.Args, want digest) contender {
 	return contender{viaMCP, always(func(t *trial) error {
 		text, err := s.Call(b.ctx, tool, args)
@@ -69,14 +59,14 @@ func listJobs(b *bench, s *stack.Stack) error {
 		})
 	}
 	args := stack.Args{"project_id": projectID, "pipeline_id": pipelineID}
-	return b.alone(fmt.Sprintf("`list_artifact_jobs`, %d jobs", jobs), b.tool(s, "list_artifact_jobs", args, want), work{})
+	return b.compare(step{name: fmt.Sprintf("`list_artifact_jobs`, %d jobs", jobs)}, b.tool(s, "list_artifact_jobs", args, want))
 }
 
 func repositoryFile(b *bench, s *stack.Stack) error {
 	content := fixture.LogBytes(b.seed, smallWindow)
 	b.gitlab.UpdateProject(projectID, func(p *fakegitlab.Project) { p.Files = fakegitlab.Files{logPath: bucket.Bytes(content)} })
-	args := stack.Args{"project": projectID, "path": logPath}
-	return b.alone("`gitlab_file_get`, "+binarySize(smallWindow), b.tool(s, "gitlab_file_get", args, digestOf(content)), work{})
+	args := stack.Args{"project": projectID, "path": logPath, "maxChars": smallWindow}
+	return b.compare(step{name: "`gitlab_file_get`, " + binarySize(smallWindow)}, b.tool(s, "gitlab_file_get", args, digestOf(content)))
 }
 
 func images(b *bench, s *stack.Stack) error {
@@ -93,7 +83,7 @@ func images(b *bench, s *stack.Stack) error {
 			if cold {
 				name, least = fmt.Sprintf("Cold; `get_artifact_image`, %d × %d", size.X, size.Y), work{trips: 1, fetched: archive.Size()}
 			}
-			err := b.alone(name, contender{viaMCP, func(int) func(*trial) error {
+			err := b.compare(step{name: name, least: least}, contender{viaMCP, func(int) func(*trial) error {
 				if cold {
 					j = b.newJob(archive, fakegitlab.Redirect)
 				}
@@ -105,7 +95,7 @@ func images(b *bench, s *stack.Stack) error {
 					}
 					return checkImage(result, min(size.X, longestSide))
 				}
-			}, processPeak(s.MCP)}, least)
+			}, processPeak(s.MCP)})
 			if err != nil {
 				return err
 			}
@@ -151,5 +141,5 @@ func checkImage(result *mcp.CallToolResult, width int) error {
 
 func check(b *bench, _ *stack.Stack) error {
 	c, j := &command{bench: b}, b.newJob(b.warmUp.zip, fakegitlab.Redirect)
-	return b.alone("`artifact check`", contender{viaCLI, always(func(*trial) error { return c.run(io.Discard, "check", j.webURL) }), c.peak}, work{})
+	return b.compare(step{name: "`artifact check`"}, contender{viaCLI, always(func(*trial) error { return c.run(io.Discard, "check", j.webURL) }), c.peak})
 }

@@ -26,12 +26,8 @@ func wholeSmallFiles(b *bench) error {
 				fixture.File{Name: logPath, Data: content, Method: fixture.Method(method)},
 				fixture.File{Name: "filler.zip", Data: b.warmUp.zip, Method: fixture.Store},
 			))
-			least := work{trips: 2, fetched: int64(size)}
-			if fixture.Method(method) == fixture.Deflate {
-				least = work{trips: 2, inflated: int64(size)}
-			}
 			_, err := b.play(archive, step{
-				name: name + ", " + binarySize(int64(size)), cold: true, least: least,
+				name: name + ", " + binarySize(int64(size)), cold: true, least: work{trips: 2},
 				query: same(query{Verb: read, Path: logPath, want: digestOf(content)}), ways: []way{baseline(workhorse), mcpWay(), grpcWay()},
 			})
 			if err != nil {
@@ -44,12 +40,9 @@ func wholeSmallFiles(b *bench) error {
 
 func wholeDeflatedLog(b *bench) error {
 	log := b.newLog(b.logSegments)
-	archive, err := log.zip(zip.Deflate)
-	if err != nil {
-		return err
-	}
-	_, err = b.play(archive, step{
-		name: "Deflated, " + binarySize(log.size()), cold: true, least: log.pass(),
+	_, err := b.playLog(log, zip.Deflate, step{
+		summary: summaryRow{"All of a deflated " + log.String(), viaCLI},
+		name:    "Deflated, " + binarySize(log.size()), cold: true, least: log.pass(),
 		query: same(query{Verb: read, Path: logPath, want: log.digest()}), ways: []way{baseline(workhorse), grpcWay(), cliWay()},
 	})
 	return err
@@ -74,7 +67,7 @@ func wholeStoredLog(b *bench) error {
 	_, err = b.play(archive, step{
 		name: "Stored, " + binarySize(log.size()), cold: true, least: work{trips: 2, fetched: log.size()},
 		query: same(query{Verb: read, Path: logPath, want: want}), yardstick: &oneRequest, ways: []way{grpcWay(), cliWay()},
-		goals: []goal{faster(viaCLI, 4)},
+		goals: []goal{faster(viaCLI, 4)}, summary: summaryRow{"All of a stored " + log.String(), viaCLI},
 	})
 	return err
 }

@@ -16,21 +16,22 @@ const typedHandler = "SDK's typed handler, undecoded"
 // largeWindow sets our whole call, GitLab's check and the read included, against
 // a server that has the result ready and only hands it to the SDK.
 func largeWindow(b *bench) error {
-	b.shape(0, 0)
+	b.setLink(bucket.Link{})
 	content := fixture.LogBytes(b.seed, fullWindow)
 	typed := way{name: typedHandler, start: func(b *bench) (*reader, error) {
 		return rawReader(startSelf(typedHandler, fmt.Sprint(b.seed)))
 	}}
 	_, err := b.play(bucket.Bytes(fixture.Zip(fixture.File{Name: logPath, Data: content})), step{
 		name: binarySize(fullWindow) + " of log", query: same(query{Verb: read, Path: logPath, want: digestOf(content)}),
-		ways: []way{typed, rawMCPWay(), mcpWay(), readTextWay()}, goals: []goal{faster(viaRawMCP, 3)},
+		ways: []way{typed, rawMCPWay(), mcpWay(), readTextWay()},
 	})
 	return err
 }
 
 type typedArguments struct {
-	URL  string `json:"url"`
-	Path string `json:"artifact_path"`
+	URL       string `json:"url"`
+	Path      string `json:"artifact_path"`
+	ByteLimit int    `json:"byte_limit,omitempty"`
 }
 
 type typedResult struct {

@@ -35,11 +35,14 @@ func manyFiles(many *fixture.Many) *files {
 // goSources archives real files, and offers ordinary Go files of a usual size to read.
 func (b *bench) goSources() (*files, error) {
 	const smallest, largest = 1 << 10, 64 << 10
+	if b.sources != nil {
+		return b.sources, nil
+	}
 	root, err := exec.CommandContext(b.ctx, "go", "env", "GOROOT").Output()
 	if err != nil {
 		return nil, fmt.Errorf("finding the Go distribution: %w", err)
 	}
-	tree := os.DirFS(filepath.Join(strings.TrimSpace(string(root)), b.sources))
+	tree := os.DirFS(filepath.Join(strings.TrimSpace(string(root)), b.sourceDir))
 	var all, choices []fixture.File
 	err = fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
@@ -56,10 +59,11 @@ func (b *bench) goSources() (*files, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &files{
+	b.sources = &files{
 		zip: fixture.Zip(all...), entries: len(all), choices: len(choices),
 		file: func(i int) (string, []byte) { return choices[i].Name, choices[i].Data },
-	}, nil
+	}
+	return b.sources, nil
 }
 
 func (f *files) String() string { return count(f.entries) + " files, " + megabytes(f.zip.Size()) }

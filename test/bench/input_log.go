@@ -3,9 +3,11 @@ package main
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/binary"
 	"hash/crc32"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/klauspost/compress/flate"
 
@@ -29,10 +31,31 @@ type bigLog struct {
 	text     []byte
 	deflated []byte // Whole blocks, none of them the last.
 	segments int
+	kind     string
 }
 
 func (b *bench) newLog(segments int) *bigLog {
-	l := &bigLog{text: fixture.LogBytes(b.seed, b.segmentBytes), segments: segments}
+	return repeatText("log", fixture.LogBytes(b.seed, b.segmentBytes), segments)
+}
+
+// sourcesLog is real text, which deflates far less than a log: Go's sources, joined.
+func (b *bench) sourcesLog() (*bigLog, error) {
+	sources, err := b.goSources()
+	if err != nil {
+		return nil, err
+	}
+	size := 32 * b.unit
+	var text []byte
+	for i := 0; len(text) < size; i++ {
+		_, content := sources.file(i % sources.choices)
+		text = append(text, content...)
+	}
+	text[size-1] = '\n'
+	return repeatText("file of Go's sources", text[:size], 4), nil
+}
+
+func repeatText(kind string, text []byte, segments int) *bigLog {
+	l := &bigLog{kind: kind, text: text, segments: segments}
 	// The level is valid and a bytes.Buffer takes all, so nothing here can fail.
 	var deflated bytes.Buffer
 	w, _ := flate.NewWriter(&deflated, runnerLevel)
@@ -44,7 +67,7 @@ func (b *bench) newLog(segments int) *bigLog {
 
 func (l *bigLog) size() int64         { return int64(len(l.text)) * int64(l.segments) }
 func (l *bigLog) deflatedSize() int64 { return int64(len(l.deflated)) * int64(l.segments) }
-func (l *bigLog) String() string      { return binarySize(l.size()) + " log" }
+func (l *bigLog) String() string      { return binarySize(l.size()) + " " + l.kind }
 
 func (l *bigLog) digest() (d digest) {
 	for range l.segments {
@@ -84,13 +107,17 @@ func (l *bigLog) zip(method uint16) (bucket.Object, error) {
 	if err := zw.Close(); err != nil {
 		return nil, err
 	}
-	return io.NewSectionReader(archive, 0, int64(len(archive.head)+len(archive.tail))+archive.middle), nil
+	return archive.object(), nil
 }
 
 // repeating is head, then segment over and over for middle bytes, then tail.
 type repeating struct {
 	head, segment, tail []byte
 	middle, unwritten   int64
+}
+
+func (r *repeating) object() bucket.Object {
+	return io.NewSectionReader(r, 0, int64(len(r.head)+len(r.tail))+r.middle)
 }
 
 // Write drops what is still unwritten of the middle, and adds the rest to tail.
@@ -117,25 +144,16 @@ func (r *repeating) ReadAt(p []byte, off int64) (int, error) {
 	return len(p), nil
 }
 
-// inflate inflates the log from memory on one core, and does nothing with it.
-func (l *bigLog) inflate() error {
-	stream := append(l.deflated, lastBlock...) //nolint:gocritic // Only spare capacity is written.
-	for range l.segments {
-		if _, err := io.Copy(io.Discard, flate.NewReader(bytes.NewReader(stream))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-const fromMemory = "Inflating from memory"
-
-func (l *bigLog) yardstick() *contender {
-	return &contender{name: fromMemory, prepare: always(func(*trial) error { return l.inflate() })}
+// gzip returns the same stream as a gzip file.
+func (l *bigLog) gzip() bucket.Object {
+	const header = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03"
+	tail := binary.LittleEndian.AppendUint32([]byte(lastBlock), l.digest().crc)
+	tail = binary.LittleEndian.AppendUint32(tail, uint32(l.size()))
+	return (&repeating{head: []byte(header), segment: l.deflated, middle: l.deflatedSize(), tail: tail}).object()
 }
 
 // pass is the least work to go through the whole log of a new archive.
-func (l *bigLog) pass() work { return work{trips: 2, fetched: l.deflatedSize(), inflated: l.size()} }
+func (l *bigLog) pass() work { return work{trips: 2, fetched: l.deflatedSize()} }
 
 func (l *bigLog) tail() query {
 	const lines = 100
@@ -156,19 +174,40 @@ func (b *bench) windows(l *bigLog, length int64) func(run int) query {
 	return func(run int) query { return queries[run] }
 }
 
-// search takes its answer from package regexp, run over one segment.
+// lineWindows returns reads of 100 lines in the last tenth of the log, others in each run.
+func (b *bench) lineWindows(l *bigLog) func(run int) query {
+	const n, part = 100, 10
+	random, segment := b.random(), slices.Collect(bytes.Lines(l.text))
+	total := len(segment) * l.segments
+	queries := make([]query, b.runs)
+	for run := range queries {
+		first := total - n - random.IntN(total/part)
+		queries[run] = query{Verb: lines, Path: logPath, Offset: int64(first), Length: n}
+		for i := range n {
+			_, _ = queries[run].want.Write(segment[(first+i)%len(segment)])
+		}
+	}
+	return func(run int) query { return queries[run] }
+}
+
 func (l *bigLog) search(pattern string) (query, error) {
 	q := query{Verb: search, Pattern: pattern}
+	err := l.grep(pattern, func(number int64, line string) { writeMatch(&q.want, logPath, number, line) })
+	return q, err
+}
+
+// grep takes its answer from package regexp, run over one segment.
+func (l *bigLog) grep(pattern string, found func(number int64, line string)) error {
 	var numbers []int64
-	var lines []string
+	var matching []string
 	err := grep(bytes.NewReader(l.text), regexp.MustCompile(pattern), func(number int64, line string) {
-		numbers, lines = append(numbers, number), append(lines, line)
+		numbers, matching = append(numbers, number), append(matching, line)
 	})
 	perSegment := int64(bytes.Count(l.text, []byte("\n")))
 	for segment := range int64(l.segments) {
-		for i, line := range lines {
-			writeMatch(&q.want, logPath, segment*perSegment+numbers[i], line)
+		for i, line := range matching {
+			found(segment*perSegment+numbers[i], line)
 		}
 	}
-	return q, err
+	return err
 }

@@ -1,7 +1,8 @@
-// Command bench measures the real commands beside three other ways to read a
-// remote zip, on a model of a cloud bucket, and prints Markdown tables.
+// Command bench measures the real commands beside other ways to read a zip, on
+// models of a cloud bucket and of a laptop's line, and prints Markdown tables.
 //
-//	go run ./test/bench -only '^(small|log)$' -svg chart.svg
+//	go run ./test/bench -only '^(small|log)$'
+//	go run ./test/bench -doc docs/performance.md
 //
 // A wrong answer fails the run; a missed goal is only reported. Peak memory needs
 // Linux.
@@ -19,6 +20,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
 )
 
 // A group is a set of scenarios that share inputs and one section of the report.
@@ -31,8 +34,13 @@ func groups() []group {
 	return []group{
 		{"small", "One small file", smallFiles},
 		{"nodelay", "One small file, from a bucket with no delay", smallFilesUndelayed},
+		{"laptop", "One small file, over a laptop's line", laptop},
 		{"log", "Tail and windows of a large log", logWindows},
 		{"search", "Search", searches},
+		{"local", "A local archive, beside other programs", localArchives},
+		{"codecs", "Compressed files and tarballs", codecs},
+		{"jobs", "Job logs and failures", failedJobs},
+		{"get", "Extracting", extraction},
 		{"list", "Listing", listings},
 		{"whole", "Whole files", wholeFiles},
 		{"stores", "Each kind of storage", stores},
@@ -50,7 +58,7 @@ type options struct {
 	runs  int
 	seed  uint64
 	quick bool
-	svg   string
+	doc   string
 }
 
 func main() {
@@ -66,7 +74,7 @@ func main() {
 	flag.IntVar(&opts.runs, "runs", 7, "runs of each row; a slow row stops once it has used "+timePerRun.String()+" for each")
 	flag.Uint64Var(&opts.seed, "seed", 1, "seed of the inputs, and of the choice of files and windows")
 	flag.BoolVar(&opts.quick, "quick", false, "use small inputs, to check that the scenarios work")
-	flag.StringVar(&opts.svg, "svg", "", "draw the headline rows of the groups small and log in this `file`")
+	flag.StringVar(&opts.doc, "doc", "", "put the summary in this Markdown `file`, after the line "+resultsHeading+", and the chart beside it")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		log.Fatalf("bench: unexpected argument %q; choose groups with -only", flag.Arg(0))
@@ -97,19 +105,18 @@ func run(ctx context.Context, opts options, out, progress io.Writer) error {
 	b.report.header(opts, b.machine)
 	for _, g := range chosen {
 		began := time.Now()
-		b.shape(cloudDelay, cloudRate)
+		b.setLink(bucket.Cloud)
 		if err := g.run(b); err != nil {
 			return fmt.Errorf("%s: %w", g.name, err)
 		}
 		b.report.section(g.title)
 		fmt.Fprintf(progress, "%s took %s\n", g.name, time.Since(began).Round(time.Second/10))
 	}
+	summary := b.report.summary(opts)
+	fmt.Fprintf(out, "\n### Summary\n\n%s", summary)
 	b.report.footer()
-	if opts.svg == "" {
+	if opts.doc == "" {
 		return nil
 	}
-	if len(b.report.headlines) == 0 {
-		return errors.New("-svg needs the group small or log")
-	}
-	return os.WriteFile(opts.svg, chart(b.report.headlines), 0o644)
+	return updateDoc(opts.doc, summary, chart(b.report.headlines))
 }

@@ -13,7 +13,7 @@ import (
 
 // timePerRun, times -runs, is how long one row may go on starting runs. Slow rows
 // vary least, and would otherwise take most of the time.
-const timePerRun = 750 * time.Millisecond
+const timePerRun = 500 * time.Millisecond
 
 // A digest stands for an answer, which may be too large to keep.
 type digest struct {

@@ -10,6 +10,7 @@ type verb int
 const (
 	read verb = iota
 	tail
+	lines
 	list
 	search
 )
@@ -23,7 +24,7 @@ type query struct {
 	Verb verb
 	// Path is a file, or for list and search a glob.
 	Path string
-	// Offset and Length select bytes to read. A Length of 0 means all.
+	// Offset and Length select bytes to read, or lines counted from 0. A Length of 0 means all.
 	Offset, Length int64
 	// Limit counts the lines of a tail or the entries of a list.
 	Limit   int32

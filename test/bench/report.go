@@ -11,17 +11,18 @@ import (
 	"time"
 )
 
-// The heads of the report's tables. The cells after the name of a way are figures.
+// The heads of the report's tables.
 const (
-	timesHead   = "Work|Way|ms (range)|Limit, ms|Speed|Requests|Fetched|Peak, MiB|Goal"
-	ratesHead   = "Work|Way|Reads/s (range)|p99, ms|Speed|Requests per read|Peak, MiB|Goal"
+	timesHead   = "Work|Way|ms (range)|Network, ms|Speed|Requests|Fetched|Peak, MiB|Goal"
+	ratesHead   = "Work|Way|Reads/s (range)|p99, ms|Speed|Requests per read|Peak, MiB"
 	figuresHead = "Figure|Of|Value|Goal"
 )
 
 // A report prints Markdown, a section at a time.
 type report struct {
-	out       io.Writer
-	headlines []headline
+	out        io.Writer
+	headlines  []headline
+	summarised [][]string
 
 	tables []table // Of the section to come.
 	goals  int
@@ -33,23 +34,25 @@ type table struct {
 	rows [][]string
 }
 
-func (r *report) header(opts options, m machine) {
+// conditions describes the machine and the run.
+func conditions(opts options) string {
 	memory, _ := strconv.ParseInt(strings.TrimSuffix(procField("/proc/meminfo", "MemTotal"), " kB"), 10, 64)
-	fmt.Fprintf(r.out, "%s, %d cores, %.0f GiB; %s %s/%s; seed %d; up to %d runs a row.\n",
+	text := fmt.Sprintf("%s, %d cores, %.0f GiB; %s %s/%s; seed %d; medians of up to %d runs.\n",
 		cmp.Or(procField("/proc/cpuinfo", "model name"), "Unknown processor"), runtime.GOMAXPROCS(0), float64(memory)/(1<<20),
 		runtime.Version(), runtime.GOOS, runtime.GOARCH, opts.seed, opts.runs)
 	if opts.quick {
-		fmt.Fprintln(r.out, "**Quick run: the inputs are too small for the goals to mean anything.**")
+		text += "**Quick run: the inputs are too small for the goals to mean anything.**\n"
 	}
-	fmt.Fprintf(r.out, `
-- The bucket waits %d ms before each first byte and sends %d MB/s per request. GitLab's stand-in adds no delay.
-- Cold is an archive new to a running process. MCP is the Go SDK's client on stdio, with GitLab's check and the client's
-  decoding included; "undecoded" stops at the answer's last byte. CLI is a new process on a job's URL, from start to exit.
-- Figures are medians; a row with no range had one run. Speed compares a row with the first of its block.
-- Limit is round trips, plus bytes at loopback's %s/s, plus inflation at %s/s a core.
+	return text
+}
+
+func (r *report) header(opts options, m machine) {
+	fmt.Fprintf(r.out, `%s
+- docs/performance.md has the method. A row with no range had one run. Speed compares a row with the first of its block.
+- "Undecoded" stops at the answer's last byte, before the client decodes it.
+- Network is the least time for the round trips and the bytes; loopback carries %s/s.
 - Requests and Fetched are counted by the bucket, with what a socket buffered of an abandoned answer.
-- Peak is the serving process's resident memory, with all that it cached in earlier runs on that archive.
-`, cloudDelay.Milliseconds(), cloudRate/1_000_000, megabytes(int64(m.loopback)), megabytes(int64(m.inflate)))
+`, conditions(opts), megabytes(int64(m.loopback)))
 }
 
 func (r *report) add(head string, cells ...string) {
@@ -76,7 +79,7 @@ func (r *report) times(work string, rs results, limit time.Duration, goals ...go
 }
 
 // rates adds a block of rows that each time a number of reads.
-func (r *report) rates(work string, rs results, reads int, p99 map[string]time.Duration, goals ...goal) {
+func (r *report) rates(work string, rs results, reads int, p99 map[string]time.Duration) {
 	perSecond := func(d time.Duration) string { return number(float64(reads) / d.Seconds()) }
 	for i, row := range rs {
 		name := ""
@@ -84,7 +87,7 @@ func (r *report) rates(work string, rs results, reads int, p99 map[string]time.D
 			name = work
 		}
 		r.add(ratesHead, name, row.name, spread(row.time(), slices.Max(row.times), slices.Min(row.times), perSecond), millis(p99[row.name]), speed(rs, i),
-			number(float64(median(row.requests))/float64(reads)), mebibytes(slices.Max(row.peaks)), r.judge(work, row, rs[0], goals))
+			number(float64(median(row.requests))/float64(reads)), mebibytes(slices.Max(row.peaks)))
 	}
 }
 
@@ -122,31 +125,46 @@ func (r *report) judge(work string, row, baseline result, goals []goal) string {
 
 func (r *report) verdict(subject, goal string, met bool) string {
 	r.goals++
+	if !met {
+		r.missed = append(r.missed, subject+": "+goal)
+	}
+	return outcome(goal, met)
+}
+
+func outcome(goal string, met bool) string {
 	if met {
 		return goal + ": met"
 	}
-	r.missed = append(r.missed, subject+": "+goal)
 	return goal + ": **missed**"
 }
 
-// section prints the rows added since the last one, less the columns that are empty.
+// section prints the rows added since the last one.
 func (r *report) section(title string) {
 	fmt.Fprintf(r.out, "\n### %s\n", title)
 	for _, t := range r.tables {
-		head := strings.Split(t.head, "|")
-		rule := slices.Repeat([]string{"--:"}, len(head))
-		rule[0], rule[1], rule[len(rule)-1] = "---", "---", "---"
 		fmt.Fprintln(r.out)
-		for _, row := range append([][]string{head, rule}, t.rows...) {
-			for column, cell := range row {
-				if slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != "" }) {
-					fmt.Fprintf(r.out, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
-				}
-			}
-			fmt.Fprintln(r.out, "|")
-		}
+		t.write(r.out)
 	}
 	r.tables = nil
+}
+
+// write leaves out the columns that are empty.
+func (t table) write(w io.Writer) {
+	head := strings.Split(t.head, "|")
+	rule := slices.Repeat([]string{"--:"}, len(head))
+	for column, name := range head {
+		if slices.Contains([]string{"Work", "Way", "Against", "Figure", "Of", "Goal"}, name) {
+			rule[column] = "---"
+		}
+	}
+	for _, row := range append([][]string{head, rule}, t.rows...) {
+		for column, cell := range row {
+			if slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != "" }) {
+				fmt.Fprintf(w, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
+			}
+		}
+		fmt.Fprintln(w, "|")
+	}
 }
 
 func (r *report) footer() {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -39,6 +40,8 @@ type step struct {
 	goals     []goal
 	// headline, if set, is the step's title in the chart.
 	headline string
+	// summary, if set, puts one of its rows in the summary.
+	summary summaryRow
 }
 
 // A scenario holds the readers of one archive. Each has a process of its own,
@@ -72,13 +75,31 @@ func (b *bench) play(archive bucket.Object, steps ...step) (all []results, err e
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", st.name, err)
 		}
-		b.report.times(st.name, rs, b.limit(st.least), st.goals...)
-		if st.headline != "" {
-			b.report.headlines = append(b.report.headlines, headline{st.headline, rs})
-		}
+		b.record(st, rs)
 		all = append(all, rs)
 	}
 	return all, nil
+}
+
+// compare measures and reports contenders that need no scenario. Of st it uses what
+// describes the block.
+func (b *bench) compare(st step, contenders ...contender) error {
+	rs, err := b.measure(contenders...)
+	if err != nil {
+		return fmt.Errorf("%s: %w", st.name, err)
+	}
+	b.record(st, rs)
+	return nil
+}
+
+func (b *bench) record(st step, rs results) {
+	b.report.times(st.name, rs, b.limit(st.least), st.goals...)
+	if st.headline != "" {
+		b.report.headlines = append(b.report.headlines, headline{st.headline, rs})
+	}
+	if st.summary.way != "" {
+		b.report.summarise(cmp.Or(st.summary.title, st.name), rs.of(st.summary.way), rs[0], st.goals)
+	}
 }
 
 func (s *scenario) step(st step) (results, error) {

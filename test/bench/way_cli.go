@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os/exec"
 	"strings"
 	"sync"
 	"time"
@@ -64,7 +65,10 @@ func (c *command) ask(t *trial, j job, q query) error {
 }
 
 func (c *command) run(stdout io.Writer, args ...string) error {
-	cmd := c.bin.Command("artifact", c.gitlabEnv(), append(args, c.flags...)...)
+	return c.runProgram(stdout, c.bin.Command("artifact", c.gitlabEnv(), append(args, c.flags...)...))
+}
+
+func (c *command) runProgram(stdout io.Writer, cmd *exec.Cmd) error {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.StdoutPipe()
@@ -92,7 +96,7 @@ func (c *command) run(stdout io.Writer, args ...string) error {
 	close(done)
 	watcher.Wait()
 	if err = cmp.Or(err, cmd.Wait()); err != nil {
-		return fmt.Errorf("artifact %s: %w: %s", args[0], err, &stderr)
+		return fmt.Errorf("%s: %w: %s", cmd, err, &stderr)
 	}
 	return nil
 }

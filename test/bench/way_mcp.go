@@ -99,8 +99,12 @@ func (call toolCaller) ask(t *trial, j job, q query) error {
 		tool, args = "search_artifact_files", stack.Args{"glob": q.Path, "limit": pageLimit, "pattern": q.Pattern}
 	case q.Verb == tail:
 		args["tail_lines"] = q.Limit
+	case q.Verb == lines:
+		args["start_line"], args["line_limit"] = q.Offset+1, q.Length
 	case q.Length > 0:
 		args["byte_offset"], args["byte_limit"] = q.Offset, q.Length
+	case q.want.size > smallWindow/2: // The default result may not hold it, once encoded.
+		args["byte_limit"] = q.want.size
 	}
 	args["url"] = j.webURL
 	text, err := call(t, tool, args)

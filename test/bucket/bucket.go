@@ -44,9 +44,7 @@ func (b Bytes) ReadAt(p []byte, off int64) (int, error) { return bytes.NewReader
 
 // Options configure a Server. The zero value is a private bucket at full speed.
 type Options struct {
-	Public bool          // serve requests that have no signature in their URL
-	Delay  time.Duration // the [Link.Delay] until [Server.SetLink]
-	Rate   int64         // the [Link.Rate] until then
+	Public bool // serve requests that have no signature in their URL
 }
 
 // A Request is one entry of the request log.
@@ -93,7 +91,6 @@ func New(opts Options) *Server {
 	s := &Server{
 		public:   opts.Public,
 		secret:   rand.Text(),
-		link:     Link{Delay: opts.Delay, Rate: opts.Rate},
 		objects:  map[string]version{},
 		released: make(chan struct{}),
 	}

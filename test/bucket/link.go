@@ -30,9 +30,6 @@ const (
 	maxLateness = 20 * time.Millisecond
 )
 
-// Shape is SetLink for a link that requests do not share.
-func (s *Server) Shape(delay time.Duration, rate int64) { s.SetLink(Link{Delay: delay, Rate: rate}) }
-
 // SetLink changes the link for later requests.
 func (s *Server) SetLink(link Link) {
 	s.mu.Lock()
