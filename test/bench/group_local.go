@@ -40,6 +40,8 @@ type patternGoal struct {
 }
 
 func (b *bench) localLog(log *bigLog, summarise bool, searches ...patternGoal) error {
+	copy(log.text, "A deadlock in build a123456789\n") // Each pattern must match something.
+	log = repeatText(log.kind, log.text, log.segments)
 	archive, err := log.zip(zip.Deflate)
 	if err != nil {
 		return err
