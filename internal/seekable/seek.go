@@ -66,7 +66,7 @@ func (c *Content) Open(ctx context.Context, off, want int64) (io.ReadCloser, err
 		want = min(want, extent.Size-off)
 	}
 	switch memory := c.inMemory(k); {
-	case extent.HasSize && off >= extent.Size:
+	case c.endsBy(off):
 		return byterange.FromMemory(nil), nil
 	case want <= int64(len(memory))-off:
 		return c.then(ctx, byterange.FromMemory(memory[off:]), int64(len(memory)), 0), nil
@@ -82,10 +82,20 @@ func (c *Content) Open(ctx context.Context, off, want int64) (io.ReadCloser, err
 		return nil, err
 	}
 	defer done()
-	if extent = c.Extent(); extent.HasSize && off >= extent.Size {
-		return byterange.FromMemory(nil), nil
+	if !c.endsBy(off) {
+		r, err := c.openPart(ctx, off, want)
+		if err != nil || !c.endsBy(off) {
+			return r, err
+		}
+		r.Close() // This parks the pass, before those who wait for it go on to the tail.
 	}
-	return c.openPart(ctx, off, want)
+	return byterange.FromMemory(nil), nil
+}
+
+// endsBy reports whether c is known to have nothing from off on.
+func (c *Content) endsBy(off int64) bool {
+	extent := c.Extent()
+	return extent.HasSize && off >= extent.Size
 }
 
 // isFar reports whether reaching off takes much that no pass has done before.
