@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/tools"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fakegitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 )
 
@@ -62,4 +63,15 @@ func TestDefaultWindowIsNearlyFull(t *testing.T) {
 	}
 	w := newWorld(t, files, func(s *setup) { s.tools.DefaultByteLimit = 1 << 20 })
 	equal(t, get[tools.Window](w, getFile, read).Content, numberedLines(1, 9000))
+}
+
+func TestResultsLeaveRoomForTheChosenJob(t *testing.T) {
+	name := strings.Repeat("é", 255)
+	w := newWorld(t, []fixture.File{textFile("a.log", strings.Repeat(strings.Repeat("\x01", 100)+"\n", 1000))})
+	w.AddPipeline(fakegitlab.Pipeline{ID: 100, ProjectID: projectID, Ref: name, Status: "failed"})
+	w.UpdateJob(jobID, func(j *fakegitlab.Job) { j.Name = name })
+	link := args{"url": w.URL + "/group/app/-/jobs/artifacts/" + name + "/raw/a.log?job=" + name}
+	for tool, a := range map[string]args{getFile: link, search: link.with(args{"pattern": "."})} {
+		holds(t, getPage[map[string]any](w, tool, a)["chosen_job"].(string), "éé", w.JobURL(jobID))
+	}
 }

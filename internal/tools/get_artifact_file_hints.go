@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -19,7 +20,9 @@ func continuation(query client.TextQuery, got *pb.ReadTextResponse) string {
 	var hint string
 	switch {
 	case query.TailLines != 0 && got.GetCut():
-		hint = backwardHint(query, got)
+		if hint = backwardHint(query, got); got.GetLastLine() != 0 {
+			hint += " Or page through all the lines asked for from " + argument("start_line", max(1, got.GetLastLine()-query.TailLines+1)) + "."
+		}
 	case got.GetMore():
 		hint = forwardHint(query, got)
 	default:
@@ -77,8 +80,15 @@ func windowNotes(query client.TextQuery, got *pb.ReadTextResponse) (notes []stri
 		notes = append(notes, fmt.Sprintf("%d byte(s) are not valid %s and were replaced. If the file has another encoding, name it, as in %s.",
 			invalid, got.GetEncoding(), argument("encoding", "windows-1252")))
 	}
-	if hidden := got.GetInvisibleBytes(); !query.Plain && hidden >= noisyBytes && hidden*noisyShare >= int64(len(got.GetContent())) {
-		notes = append(notes, fmt.Sprintf("%d of these bytes are escape sequences or overwritten text. %s leaves them out.", hidden, argument("plain", true)))
+	plain, size := argument("plain", true), int64(len(got.GetContent()))
+	switch hidden := got.GetInvisibleBytes(); {
+	case query.Plain:
+	case hidden >= noisyBytes && hidden*noisyShare >= size:
+		notes = append(notes, fmt.Sprintf("%d of these bytes are escape sequences or overwritten text. %s leaves them out.", hidden, plain))
+	case strings.ContainsRune(got.GetContent(), 0):
+		notes = append(notes, fmt.Sprintf("The text has NULs. %s leaves them out; if this part is UTF-16, give %s.", plain, argument("encoding", "utf-16le")))
+	case got.GetCut() && int64(text.JSONLen(got.GetContent())) < int64(query.JSONLimit)/2:
+		notes = append(notes, "A very long line did not fit. If it is a progress bar, "+plain+" leaves only its last state.")
 	}
 	return notes
 }

@@ -97,6 +97,7 @@ func TestReadLines(t *testing.T) {
 	got = lines(args{"tail_lines": 100, "byte_limit": 50})
 	equal(t, got.Content, numberedLines(996, 1000))
 	equal(t, got.Metadata.Truncated, true)
+	equal(t, lines(suggested(t, got.Instruction, "start_line")).Content, numberedLines(901, 1000))
 	equal(t, lines(suggested(t, got.Instruction, "byte_offset", "byte_limit")).Content, numberedLines(991, 995))
 }
 

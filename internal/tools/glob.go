@@ -14,7 +14,7 @@ import (
 const maxHintPath = 400
 
 func globProperty() property {
-	return str("glob", "Matches whole paths, such as **/*.xml or logs/**. **/*.zip!/** looks inside zips; tars too.")
+	return str("glob", "Matches whole paths, such as **/*.xml or logs/**; !/ opens zips and tars: **/*.zip!/**")
 }
 
 // fitsHint reports whether a hint may spell out value. One that was cut would be wrong.

@@ -194,6 +194,7 @@ func TestTerminalOutput(t *testing.T) {
 	equal(t, plain.Content, "start\nERROR out of memory\n")
 	equal(t, *plain.Metadata.DroppedBytes, int64(len(progress)-len(plain.Content)))
 	equal(t, len(plain.Notes), 0)
+	holds(t, strings.Join(w.read("progress.log", args{"start_line": 1}).Notes, " "), "progress bar", `{"plain": true}`)
 }
 
 func TestWaysOutOfAnEncoding(t *testing.T) {
@@ -220,6 +221,7 @@ func TestWaysOutOfAnEncoding(t *testing.T) {
 	holds(t, w.read("nul.log", suggested(t, refusal, "encoding")).Content, "ERROR disk full")
 
 	equal(t, w.grep("ERROR", args{"glob": "mixed.log"}).Matches[0].Line, 1001)
+	holds(t, strings.Join(w.read("mixed.log", args{"tail_lines": 2}).Notes, " "), `{"encoding": "utf-16le"}`)
 	holds(t, w.grep("ERROR ä", args{"glob": "mixed.log"}).Instruction, `{"encoding": "utf-16le"}`)
 }
 

@@ -24,8 +24,11 @@ func searchInstruction(call *Call, in searchArguments, found *pb.SearchResponse)
 	summary := found.GetSummary()
 	hints := []string{stopHint(call, in, found), patternHint(in, found)}
 	if i := slices.IndexFunc(found.GetMatches(), (*pb.Match).GetClipped); i >= 0 {
-		hints = append(hints, fmt.Sprintf("A clipped match is part of a long line. To read round it, call get_artifact_file with its byte_offset or a lower one, not its line, as in %s and %s.",
-			argument("byte_offset", found.GetMatches()[i].GetByteOffset()), argument("byte_limit", aroundBytes)))
+		next := argument("byte_offset", found.GetMatches()[i].GetByteOffset()) + " and " + argument("byte_limit", aroundBytes)
+		if in.Encoding != "" {
+			next += ", with the same encoding"
+		}
+		hints = append(hints, "A clipped match is part of a long line. To read round it, call get_artifact_file with its byte_offset or a lower one, not its line, as in "+next+".")
 	}
 	if len(found.GetCounts()) > 0 {
 		hints = append(hints, "Counts are of lines, and a long line may hold many hits. To see a file's, give its path as glob, without files_only.")
