@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/glob"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -42,18 +44,41 @@ func (a *archive) explain(err error) error {
 		return advise(err, "set ARTIFACT_PROXY_TOKEN to the secret with which artifact-proxy was started")
 	case reason == pb.Reason_REASON_SOURCE_NOT_ALLOWED && a.proxied:
 		return advise(err, "start artifact-proxy with --allow %s", allowPrefix(a.grant))
+	case reason == pb.Reason_REASON_SOURCE_UNAVAILABLE && strings.Contains(failure.Error(), "HTTP "):
+		return advise(err, "storage answers, but is busy or failing; try again later")
 	case reason == pb.Reason_REASON_SOURCE_UNAVAILABLE:
 		return advise(err, "check DNS, firewalls and HTTPS_PROXY between the service and storage")
 	case reason == pb.Reason_REASON_SOURCE_REDIRECTED:
 		return advise(err, "have GitLab name storage by its final address, or add the redirect's target to artifact-proxy's --allow")
 	case reason == pb.Reason_REASON_SOURCE_DENIED && a.grant.Storage() == authz.SignedURL:
 		return advise(err, "storage refused a URL that GitLab had just signed; check GitLab's object storage keys and clock, and the bucket's policy")
+	case reason == pb.Reason_REASON_LIMIT && failure.GetLimitFlag() != "":
+		return advise(err, "%s", a.raise("--"+strings.TrimLeft(failure.GetLimitFlag(), "-")))
+	case failure.GetInnerArchive():
+		return advise(err, "to list its files: %s", a.source.command("ls", glob.Quote(failure.GetPath())+"!/**"))
+	case failure.GetOnlyNul():
+		return advise(err, "only a NUL makes it so: add -a to read it as UTF-8, or --encoding NAME; without --tail and --lines, cat gives its bytes")
 	case reason == pb.Reason_REASON_BINARY:
-		return advise(err, "without --tail and --lines, cat gives its bytes")
+		return advise(err, "without --tail and --lines, cat gives its bytes: %s", a.source.command("cat", failure.GetPath(), "-o", path.Base(failure.GetPath())))
+	case reason == pb.Reason_REASON_NOT_A_FILE && failure.GetLinkTarget() != "":
+		if target := path.Join(path.Dir(failure.GetPath()), failure.GetLinkTarget()); fs.ValidPath(target) && !path.IsAbs(failure.GetLinkTarget()) {
+			return advise(err, "to read its target: %s", a.source.command("cat", target))
+		}
+		return advise(err, "its target lies outside the archive")
+	case reason == pb.Reason_REASON_NOT_A_FILE:
+		return advise(err, "to list it: %s", a.source.command("ls", glob.Quote(failure.GetPath())))
 	case reason == pb.Reason_REASON_ENTRY_NOT_FOUND && len(near) > 0:
 		return advise(err, "nearest paths: %s", strings.Join(near[:min(len(near), maxSuggestions)], ", "))
 	}
 	return err
+}
+
+// raise says where to raise the limits that flags set.
+func (a *archive) raise(flags string) string {
+	if a.proxied {
+		return "raise " + flags + " of artifact-proxy, or leave out --proxy"
+	}
+	return "raise " + flags + "; artifact --help-all describes the limits"
 }
 
 var (

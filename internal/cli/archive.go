@@ -12,6 +12,7 @@ import (
 // An archive is a source that has been granted, and the service that reads it.
 type archive struct {
 	*session
+	source source
 	client *client.Client
 	grant  *authz.Grant
 	// proxied is set when the service is another process.
@@ -61,6 +62,27 @@ func (a *archive) list(ctx context.Context, q client.ListQuery) (page *pb.ListEn
 		return err
 	})
 	return page, err
+}
+
+// requireEntries names each of globs that selects nothing, and reports whether all select something.
+func (a *archive) requireEntries(ctx context.Context, globs []string) (all bool, _ error) {
+	all = true
+	for _, glob := range globs {
+		page, err := a.list(ctx, client.ListQuery{Glob: glob, Limit: 1})
+		if err != nil {
+			return false, err
+		}
+		if selectsNothing(page) {
+			a.stderr.complain(noMatch(glob))
+			all = false
+		}
+	}
+	return all, nil
+}
+
+// selectsNothing is false if the glob led into an inner archive that could not be opened.
+func selectsNothing(page *pb.ListEntriesResponse) bool {
+	return page.GetTotalEntries() == 0 && len(page.GetSkipped()) == 0
 }
 
 func failedFor(err error, reason pb.Reason) bool {

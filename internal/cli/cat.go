@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,23 +12,24 @@ import (
 )
 
 type catCommand struct {
-	Source string     `arg:"" help:"${source}"`
-	Path   string     `arg:"" optional:"" help:"The file, as ls lists it, or 'inner.zip!/file'. The URL of a job's file needs none."`
-	Offset *int64     `placeholder:"N" xor:"start" help:"Skip the first N bytes."`
-	Length *int64     `placeholder:"N" xor:"end" help:"Write at most N bytes."`
-	Tail   *int64     `placeholder:"N" xor:"start,end" help:"Write the last N lines, as UTF-8."`
-	Lines  *lineRange `placeholder:"A:B" xor:"start,end" help:"Write lines A to B, counted from 1, as UTF-8. Either may be left out."`
-	Output string     `short:"o" placeholder:"FILE" help:"Write to FILE, which appears only once it is complete."`
+	Source   string        `arg:"" help:"${source}"`
+	Path     string        `arg:"" optional:"" help:"The file, as ls lists it, or 'inner.zip!/file'. The URL of a job's file needs none."`
+	Tail     *int64        `placeholder:"N" xor:"start,end" help:"Write the last N lines, as UTF-8."`
+	Lines    *lineRange    `placeholder:"A:B" xor:"start,end" help:"Write lines A to B, counted from 1, as UTF-8. Either may be left out."`
+	Plain    *bool         `negatable:"" help:"Write lines as a terminal would leave them, without escape sequences or overwritten text. On a terminal, --tail and --lines do so anyway."`
+	Encoding encodingFlags `embed:""`
+	Offset   *int64        `placeholder:"N" xor:"start" help:"Skip the first N bytes."`
+	Length   *int64        `placeholder:"N" xor:"end" help:"Write at most N bytes."`
+	Output   string        `short:"o" placeholder:"FILE" help:"Write to FILE, which appears only once it is complete."`
 }
 
 func (*catCommand) Help() string {
-	return `The bytes are exactly those archived. --tail and --lines read text instead: UTF-16 is converted, and a gzip file is read as its content.
+	return `The bytes are exactly those archived. --tail, --lines, --plain, --encoding and -a read text instead: it is converted to UTF-8, and a gzip, zstd, xz or bzip2 file is read as its content.
 
 Examples:
 
   artifact cat https://gitlab.com/group/project/-/jobs/123 logs/test.log --tail 50
-  artifact cat https://gitlab.com/group/project/-/jobs/123/artifacts/file/report.xml
-  artifact cat artifacts.zip logs/test.log.gz --lines 1000:1020
+  artifact cat artifacts.zip 'logs.tar.gz!/api.log' --lines 1000:1020
   artifact cat s3://bucket/artifacts.zip dist/app.img -o app.img`
 }
 
@@ -38,11 +40,18 @@ func (c *catCommand) Validate() error {
 			return errors.New("--offset, --length and --tail must not be negative")
 		}
 	}
+	if c.readsText() && (c.Offset != nil || c.Length != nil) {
+		return errors.New("--offset and --length select bytes, so they cannot be used together with --plain, --encoding or -a")
+	}
 	return nil
 }
 
+func (c *catCommand) readsText() bool {
+	return c.Tail != nil || c.Lines != nil || c.Plain != nil && *c.Plain || c.Encoding.name() != ""
+}
+
 func (c *catCommand) Run(ctx context.Context, s *session) error {
-	src, err := s.parseSource(c.Source)
+	src, err := s.parseSource(ctx, c.Source)
 	if err != nil {
 		return err
 	}
@@ -56,23 +65,37 @@ func (c *catCommand) Run(ctx context.Context, s *session) error {
 	}
 	defer a.close()
 
-	text := &textReader{archive: a, path: path}
-	err = s.writeTo(ctx, c.Output, func(ctx context.Context, w io.Writer, expect func(size int64)) error {
-		switch {
-		case c.Tail != nil:
-			return text.writeTail(ctx, w, *c.Tail)
-		case c.Lines != nil:
-			return text.writeLines(ctx, w, *c.Lines)
-		}
-		return c.writeBytes(ctx, w, a, path, expect)
-	})
-	if text.replaced {
-		s.stderr.note("bytes that are not valid text became U+FFFD; without --tail and --lines, cat is exact")
+	if c.readsText() {
+		return c.writeText(ctx, a, path)
 	}
+	var entry *pb.Entry
+	err = s.writeTo(ctx, c.Output, func(ctx context.Context, w io.Writer, expect func(size int64)) (err error) {
+		entry, err = c.writeBytes(ctx, w, a, path, expect)
+		return err
+	})
+	a.noteEntry(entry)
 	return err
 }
 
-func (c *catCommand) writeBytes(ctx context.Context, w io.Writer, a *archive, path string, expect func(size int64)) error {
+func (c *catCommand) writeText(ctx context.Context, a *archive, path string) error {
+	text := &textReader{archive: a, path: path, encoding: c.Encoding.name()}
+	if c.Plain != nil {
+		text.plain = *c.Plain
+	} else if a.stdout.Terminal && isStdout(c.Output) {
+		text.plain, text.watched = true, true
+	}
+	err := a.writeTo(ctx, c.Output, func(ctx context.Context, w io.Writer, _ func(int64)) error {
+		if c.Tail != nil {
+			return text.writeTail(ctx, w, *c.Tail)
+		}
+		return text.writeLines(ctx, w, *cmp.Or(c.Lines, &allLines))
+	})
+	text.note()
+	return err
+}
+
+// writeBytes returns the entry if it was found.
+func (c *catCommand) writeBytes(ctx context.Context, w io.Writer, a *archive, path string, expect func(size int64)) (*pb.Entry, error) {
 	query := client.CopyQuery{Path: path, Length: c.Length}
 	most := int64(math.MaxInt64)
 	if c.Offset != nil {
@@ -81,10 +104,12 @@ func (c *catCommand) writeBytes(ctx context.Context, w io.Writer, a *archive, pa
 	if c.Length != nil {
 		most = *c.Length
 	}
+	var started *pb.Entry
 	query.Start = func(entry *pb.Entry) error {
-		a.redirectable = false
+		a.redirectable, started = false, entry
 		expect(min(most, entry.GetSize()-query.Offset))
 		return nil
 	}
-	return a.call(ctx, func() error { return a.client.Copy(ctx, w, a.grant, query) })
+	err := a.call(ctx, func() error { return a.client.Copy(ctx, w, a.grant, query) })
+	return started, err
 }

@@ -40,14 +40,17 @@ type checkup struct {
 }
 
 func (c *checkCommand) Run(ctx context.Context, s *session) error {
-	job, err := s.findJob(c.JobURL)
+	job, err := s.findPage(c.JobURL)
 	if err != nil {
 		return err
 	}
 	if job == nil {
 		return usageError("expected a job's URL, such as https://gitlab.com/group/project/-/jobs/123")
 	}
-	up := &checkup{session: s, source: source{job: job}}
+	if err := s.chooseJob(ctx, job); err != nil {
+		return err
+	}
+	up := &checkup{session: s, source: source{job: job, name: c.JobURL}}
 	defer func() {
 		if up.archive != nil {
 			up.archive.close()

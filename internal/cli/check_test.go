@@ -113,7 +113,7 @@ func TestAllowPrefixOfSignedURLs(t *testing.T) {
 	signIn(t, gl)
 	s, err := newSession(settings{Limits: flagstest.Parse(t).Limits}, Output{}, Output{})
 	must(t, err)
-	job, err := s.findJob(gl.JobURL(jobID))
+	job, err := s.findPage(gl.JobURL(jobID))
 	must(t, err)
 
 	hashed := "6b/86/" + strings.Repeat("6b86", 16) + "/@final/0a/1b/2c3d"

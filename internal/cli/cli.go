@@ -1,12 +1,11 @@
-// Package cli implements the artifact command, with which a person lists, reads
-// and searches an archive through the service.
+// Package cli implements the artifact command, with which a person looks into a
+// pipeline's failures, and lists, reads, searches and extracts its archives.
 package cli
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -35,24 +34,32 @@ type usageError string
 
 func (e usageError) Error() string { return string(e) }
 
-const description = `List, read and search the files in a zip archive without downloading it.
-
-SOURCE is a GitLab job's URL, an http(s)://, s3:// or gs:// URL, or a local path. A job is read with GITLAB_TOKEN, with CI_JOB_TOKEN inside a pipeline, or with no token if it is public.
+const description = `Find out why a GitLab pipeline failed, and read its jobs' artifacts without downloading them.
 
 Examples:
 
-  artifact ls https://gitlab.com/group/project/-/jobs/123
-  artifact grep -i -C 2 'error|panic' https://gitlab.com/group/project/-/jobs/123
-  artifact cat https://gitlab.com/group/project/-/jobs/123 logs/test.log --tail 50`
+  artifact failures https://gitlab.com/group/project/-/merge_requests/12
+  artifact log https://gitlab.com/group/project/-/tree/main --job test --tail 50
+  artifact grep -i 'error|panic' https://gitlab.com/group/project/-/jobs/123
+  artifact get https://gitlab.com/group/project/-/jobs/123 report -o out
+
+GITLAB_URL names your GitLab, if it is not gitlab.com. It is sent GITLAB_TOKEN, or CI_JOB_TOKEN inside a pipeline, or else the token with which glab is signed in.`
 
 type commandLine struct {
-	Ls    lsCommand    `cmd:"" help:"List the entries of an archive."`
-	Cat   catCommand   `cmd:"" help:"Write one file of an archive, or part of it."`
-	Grep  grepCommand  `cmd:"" help:"Search the text files of an archive."`
-	Check checkCommand `cmd:"" help:"Test a set-up step by step, with one job."`
+	Failures   failuresCommand   `cmd:"" help:"Show why a pipeline failed."`
+	Jobs       jobsCommand       `cmd:"" help:"List the jobs of a pipeline."`
+	Log        logCommand        `cmd:"" help:"Print the log of a job."`
+	Ls         lsCommand         `cmd:"" help:"List the entries of an archive."`
+	Cat        catCommand        `cmd:"" help:"Write one file of an archive, or part of it."`
+	Grep       grepCommand       `cmd:"" help:"Search the text files of an archive."`
+	Get        getCommand        `cmd:"" help:"Extract files from an archive into a directory."`
+	Check      checkCommand      `cmd:"" help:"Test a set-up step by step, with one job."`
+	Completion completionCommand `cmd:"" help:"Print the script that completes commands and flags in a shell."`
 
-	flags.Common
-	Settings settings `embed:""`
+	Settings settings     `embed:""`
+	Help     helpFlag     `group:"common" help:"Show this help."`
+	HelpAll  helpFlag     `group:"common" help:"Also show the flags for GitLab, the service, cloud storage and limits."`
+	Common   flags.Common `embed:"" group:"common"`
 }
 
 // Run carries out the command line args, less the program's name, and returns
@@ -65,10 +72,14 @@ func Run(ctx context.Context, args []string, stdout, stderr Output) int {
 	)
 	parser := kong.Must(&line, append(flags.Options("artifact", description),
 		kong.Vars{
-			"source": "A job's URL, an http(s)://, s3:// or gs:// URL, or a local path.",
-			"glob":   "Only paths that match: * stays within a directory, ** crosses them, and 'inner.zip!/**' looks in an inner zip.",
+			"source":   "A job's URL, an http(s)://, s3:// or gs:// URL, or a local path.",
+			"glob":     "Only paths that match one of these: * stays within a directory, ** crosses them, a directory's name takes all below it, and 'inner.zip!/**' looks in an inner zip or tar.",
+			"pipeline": "The URL of a pipeline, merge request, branch or job. Inside a clone, the default is the current branch.",
 		},
-		kong.ConfigureHelp(kong.HelpOptions{FlagsLast: true}),
+		kong.NoDefaultHelp(),
+		kong.ConfigureHelp(kong.HelpOptions{FlagsLast: true, Compact: true}),
+		kong.Groups{commonGroup: "Flags of every command:"},
+		kong.WithHyphenPrefixedParameters(true),
 		kong.Writers(stdout, stderr),
 		kong.Exit(func(int) { answered = true }),
 		kong.BindTo(ctx, (*context.Context)(nil)),
@@ -78,18 +89,20 @@ func Run(ctx context.Context, args []string, stdout, stderr Output) int {
 		return 0
 	}
 	if err != nil {
-		return report(stderr, advise(usageError(err.Error()), "see artifact --help"), exitTrouble)
+		return report(stderr, explainUsage(err), exitTrouble)
 	}
 	s, err := newSession(line.Settings, stdout, stderr)
 	if err == nil {
 		defer s.transport.CloseIdleConnections()
 		err = command.Run(s)
 	}
-	if strings.HasPrefix(command.Command(), "grep") {
+	if command.Selected().Name == "grep" {
 		return report(stderr, err, exitTrouble)
 	}
 	return report(stderr, err, exitFailure)
 }
+
+func isClosedPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }
 
 // report describes err if it needs it, and returns the exit status: failure,
 // unless err calls for another.
@@ -102,13 +115,10 @@ func report(stderr Output, err error, failure int) int {
 		return int(status)
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case errors.Is(err, syscall.EPIPE):
+	case isClosedPipe(err):
 		return exitClosedPipe
 	}
-	stderr.note("%v", err)
-	if advised, ok := errors.AsType[*advisedError](err); ok {
-		stderr.note("%s", advised.advice)
-	}
+	stderr.complain(err)
 	if _, ok := errors.AsType[usageError](err); ok {
 		return exitTrouble
 	}

@@ -21,11 +21,24 @@ const (
 	jobID     = 7
 )
 
+// programs holds the paths of outside programs, by the ends of their variables' names.
+var programs = map[string]string{}
+
+func program(t *testing.T, name string) string {
+	if programs[name] == "" {
+		t.Skipf("ARTIFACT_PROXY_TEST_%s names no program", name)
+	}
+	return programs[name]
+}
+
 // TestMain keeps the tests from the tokens, GitLab and glab of whoever runs them.
 func TestMain(m *testing.M) {
 	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		for _, prefix := range []string{"GITLAB_", "GL_HOST", "PATH", "CI_", "ARTIFACT_PROXY_", "NO_COLOR", "TERM"} {
+		name, value, _ := strings.Cut(variable, "=")
+		if name, ok := strings.CutPrefix(name, "ARTIFACT_PROXY_TEST_"); ok {
+			programs[name] = value
+		}
+		for _, prefix := range []string{"GITLAB_", "GL_HOST", "GIT_", "PATH", "CI_", "ARTIFACT_PROXY_", "NO_COLOR", "TERM"} {
 			if strings.HasPrefix(name, prefix) {
 				_ = os.Unsetenv(name)
 			}
@@ -114,10 +127,20 @@ func signIn(t *testing.T, gl *fakegitlab.Server) {
 }
 
 func TestHelpAndVersion(t *testing.T) {
-	for _, command := range []string{"", "ls", "cat", "grep", "check"} {
+	for _, command := range []string{"", "failures", "jobs", "log", "ls", "cat", "grep", "get", "check", "completion"} {
 		got := run(t, append(strings.Fields(command), "--help")...)
 		got.ends(t, 0)
-		holds(t, got.stdout, "Examples:", "  artifact "+command)
+		holds(t, got.stdout, "Examples:", "artifact "+command)
+		if strings.Contains(got.stdout, "--max-memory") {
+			t.Errorf("the help of %q shows the limits", command)
+		}
+		holds(t, run(t, append(strings.Fields(command), "--help-all")...).stdout, "--max-memory", "--proxy=", "--gitlab-url")
+		if command != "ls" && command != "grep" {
+			run(t, append(strings.Fields(command), "-h")...).prints(t, got.stdout)
+		}
+	}
+	if help := run(t, "grep", "--help").stdout; strings.Index(help, "--ignore-case") > strings.Index(help, "--job=") {
+		t.Errorf("grep's own flags do not come first:\n%s", help)
 	}
 	got := run(t, "--version")
 	got.ends(t, 0)
@@ -136,6 +159,18 @@ func TestWrongCommandLines(t *testing.T) {
 		"cat ZIP a --lines 0:2":            "1 <= A <= B",
 		"cat ZIP a --lines 3:2":            "1 <= A <= B",
 		"grep -C 21 a ZIP":                 "0 to 20",
+		"grep -A 21 a ZIP":                 "0 to 20",
+		"grep a":                           "PATTERN and SOURCE",
+		"grep -e a":                        "PATTERN and SOURCE",
+		"grep --color=red a ZIP":           "always, never or auto",
+		"grep -z a ZIP":                    "unknown flag -z\nartifact: see artifact grep --help",
+		"ls --all ZIP":                     "unknown flag --all\n",
+		"ls --jsno ZIP":                    "did you mean --json?",
+		"cat ZIP a --plain --offset 1":     "together",
+		"get ZIP":                          "--output",
+		"ls ZIP --job test":                "--job needs",
+		"failures ZIP":                     "URL of a GitLab pipeline",
+		"completion csh":                   "bash",
 		"check ZIP":                        "job's URL",
 	} {
 		t.Run(args, func(t *testing.T) {

@@ -10,12 +10,16 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
+
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
 // A lineRange is the lines from first to last, inclusive and counted from 1.
 type lineRange struct{ first, last int64 }
+
+var allLines = lineRange{1, math.MaxInt64}
 
 // UnmarshalText reads "A:B", "A:", ":B" or "A".
 func (r *lineRange) UnmarshalText(text []byte) error {
@@ -32,14 +36,56 @@ func (r *lineRange) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// encodingFlags say how a file's bytes become text.
+type encodingFlags struct {
+	Encoding string `placeholder:"NAME" help:"Read text in this encoding, such as windows-1252, utf-16le or shift_jis (default: UTF-8, or UTF-16 after a byte-order mark)."`
+	Text     bool   `short:"a" help:"Read a file as UTF-8 even if it holds a NUL."`
+}
+
+// name returns the encoding that was asked for, or "".
+func (f encodingFlags) name() string {
+	if f.Text {
+		return cmp.Or(f.Encoding, "utf-8")
+	}
+	return f.Encoding
+}
+
+// noticeableNoise is how many invisible bytes are worth a note, if they are also most of the text.
+const noticeableNoise = 4 << 10
+
 // A textReader writes any number of a file's lines, holding one window at a time.
 type textReader struct {
 	*archive
-	path string
+	path, encoding string
+	plain          bool
+	// watched is set if the text is plain only because it goes to a terminal.
+	watched bool
+
 	// size is the file's length once a window has told it.
 	size *int64
 	// replaced is set once invalid bytes have been written as U+FFFD.
 	replaced bool
+	// These count the bytes of the windows that were written.
+	covered, invisible int64
+	damage             string
+}
+
+// note says how what was written differs from the file.
+func (t *textReader) note() {
+	if t.damage != "" {
+		t.stderr.note("%s: %s; the text is all that decodes", t.path, t.damage)
+	}
+	if t.replaced {
+		t.stderr.note("bytes that are not valid text became U+FFFD; if the file is in another encoding, name it, as with --encoding windows-1252; for the exact bytes: %s",
+			t.source.command("cat", t.path))
+	}
+	switch noise := humanize.IBytes(uint64(t.invisible)); {
+	case t.watched || t.invisible == 0:
+	case t.plain:
+		t.stderr.note("--plain dropped %s of escape sequences and overwritten text", noise)
+	case t.invisible >= max(noticeableNoise, t.covered/2):
+		t.stderr.note("%s of this text is escape sequences and overwritten text; --plain leaves them out", noise)
+	}
 }
 
 func (t *textReader) writeLines(ctx context.Context, w io.Writer, r lineRange) error {
@@ -105,13 +151,17 @@ func firstLines(text string, n int64) (string, int64) {
 // write writes text, which is part of window.
 func (t *textReader) write(w io.Writer, window *pb.ReadTextResponse, text string) error {
 	t.replaced = t.replaced || window.GetInvalidBytes() > 0 && strings.ContainsRune(text, utf8.RuneError)
+	t.covered, t.invisible = t.covered+window.GetEnd()-window.GetStart(), t.invisible+window.GetInvisibleBytes()
+	if t.watched {
+		text = escapeLines(text)
+	}
 	_, err := io.WriteString(w, text)
 	return err
 }
 
 // read returns one window. It goes on past the service's limits.
 func (t *textReader) read(ctx context.Context, query client.TextQuery) (*pb.ReadTextResponse, error) {
-	query.Path = t.path
+	query.Path, query.Encoding, query.Plain = t.path, t.encoding, t.plain
 	var window *pb.ReadTextResponse
 	err := client.Persist(func() error {
 		return t.call(ctx, func() (err error) {
@@ -125,6 +175,6 @@ func (t *textReader) read(ctx context.Context, query client.TextQuery) (*pb.Read
 	if t.size != nil && window.TotalBytes != nil && *t.size != window.GetTotalBytes() {
 		return nil, errors.New("the archive was replaced while being read")
 	}
-	t.size = cmp.Or(t.size, window.TotalBytes)
+	t.size, t.damage = cmp.Or(t.size, window.TotalBytes), cmp.Or(t.damage, window.GetDamage())
 	return window, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -31,12 +30,9 @@ func (f localFile) Get(ctx context.Context, req store.Request) (*store.Reply, er
 func localSource(path string) (source, error) {
 	resolved, err := resolveFile(path)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
 		// It may be a signed URL that lost its scheme.
 		name, _, _ := strings.Cut(path, "?")
-		return source{}, fmt.Errorf("cannot read %q: %w", name, err)
+		return source{}, fmt.Errorf("cannot read %q: %w", name, cause(err))
 	}
 	return source{url: localURL, path: resolved}, nil
 }

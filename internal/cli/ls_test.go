@@ -21,6 +21,10 @@ func TestLs(t *testing.T) {
 	run(t, "ls", "--json", zip, "**/*.log").prints(t, fmt.Sprintf(
 		`{"path":"logs/<a>.log","type":"file","size":6,"compressed_size":6,"crc32":"%08x"}`+"\n", crc32.ChecksumIEEE([]byte("hello\n"))))
 	run(t, "ls", zip, "*.log").ends(t, exitFailure, "'**/*.log'")
+	run(t, "ls", zip, "logs/*.log", "**/*.log", "latest").prints(t, "           6  logs/<a>.log\n           4  latest  [symlink]\n")
+	run(t, "ls", zip, "logs", "typo").ends(t, exitFailure, "'typo'")
+	run(t, "ls", "-h", localZip(t, file("a", strings.Repeat("a", 1536)))).prints(t, "     1.5 KiB  a\n")
+	holds(t, run(t, "ls", "-lh", zip, "logs/*.log").stdout, "rw-r--r--  20", "6 B  logs/<a>.log\n")
 	run(t, "ls", localZip(t)).prints(t, "")
 }
 

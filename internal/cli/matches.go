@@ -1,24 +1,11 @@
 package cli
 
 import (
-	"bufio"
+	"iter"
 	"math"
 	"strconv"
 
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
-)
-
-// A style is one of GNU grep's default colours.
-type style string
-
-const (
-	plain          style = ""
-	pathStyle      style = "\x1b[35m\x1b[K"
-	numberStyle    style = "\x1b[32m\x1b[K"
-	separatorStyle style = "\x1b[36m\x1b[K"
-	hitStyle       style = "\x1b[01;31m\x1b[K"
-
-	endStyle = "\x1b[m\x1b[K"
 )
 
 // clippedMark follows a line of which only the part around the hit is shown.
@@ -27,12 +14,12 @@ const clippedMark = " [line clipped]"
 // A matchPrinter writes matches in grep's format. Each comes with its own full
 // context, so the printer merges those that overlap.
 type matchPrinter struct {
-	stdout Output
-	// buffer keeps the first write error for flush to return.
-	buffer *bufio.Writer
-	colour bool
+	*printer
 	// separate puts "--" between lines that are not neighbours.
 	separate bool
+	// hitsOnly prints each hit on a line of its own, and no context.
+	hitsOnly         bool
+	noPath, noNumber bool
 
 	// path and line are those printed last. line is 0 before the first.
 	path string
@@ -41,20 +28,20 @@ type matchPrinter struct {
 	after []*pb.Line
 }
 
-func newMatchPrinter(stdout Output) *matchPrinter {
-	return &matchPrinter{stdout: stdout, buffer: bufio.NewWriterSize(stdout, outputBuffer)}
-}
-
-func (p *matchPrinter) flush() error { return p.buffer.Flush() }
-
 // finish prints the last match's context.
 func (p *matchPrinter) finish() error {
 	p.printContext(p.path, p.after, math.MaxInt64)
 	return p.flush()
 }
 
-func (p *matchPrinter) printPath(match *pb.Match) {
-	p.print(pathStyle, match.GetPath())
+func (p *matchPrinter) printPath(path string) {
+	p.print(pathStyle, path)
+	p.endLine()
+}
+
+func (p *matchPrinter) printCount(count *pb.FileCount) {
+	p.printField(p.noPath, pathStyle, count.GetPath(), ":")
+	p.print(plain, strconv.FormatInt(count.GetLines(), 10))
 	p.endLine()
 }
 
@@ -68,14 +55,21 @@ func (p *matchPrinter) printMatch(match *pb.Match) {
 	p.printContext(path, match.GetBefore(), line)
 	p.after = match.GetAfter()
 
-	p.startLine(path, line, ":")
-	done := 0
-	for _, span := range match.GetSpans() {
-		if start, end := int(span.GetStart()), int(span.GetEnd()); done <= start && start < end && end <= len(text) {
-			p.print(plain, text[done:start])
+	p.moveTo(path, line)
+	if p.hitsOnly {
+		for start, end := range hits(match) {
+			p.startLine(":")
 			p.print(hitStyle, text[start:end])
-			done = end
+			p.endLine()
 		}
+		return
+	}
+	p.startLine(":")
+	done := 0
+	for start, end := range hits(match) {
+		p.print(plain, text[done:start])
+		p.print(hitStyle, text[start:end])
+		done = end
 	}
 	p.print(plain, text[done:])
 	if match.GetClipped() {
@@ -84,35 +78,50 @@ func (p *matchPrinter) printMatch(match *pb.Match) {
 	p.endLine()
 }
 
-// printContext prints those of lines that are new and come before the line end.
-func (p *matchPrinter) printContext(path string, lines []*pb.Line, end int64) {
-	for _, line := range lines {
-		if n := line.GetNumber(); n < end && (path != p.path || n > p.line) {
-			p.startLine(path, n, "-")
-			p.print(plain, line.GetText())
-			p.endLine()
+// hits yields the start and end of each hit in the match's text.
+func hits(match *pb.Match) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		done := 0
+		for _, span := range match.GetSpans() {
+			if start, end := int(span.GetStart()), int(span.GetEnd()); done <= start && start < end && end <= len(match.GetText()) {
+				if done = end; !yield(start, end) {
+					return
+				}
+			}
 		}
 	}
 }
 
-func (p *matchPrinter) startLine(path string, line int64, separator string) {
-	if p.separate && p.line != 0 && (path != p.path || line != p.line+1) {
+// printContext prints those of lines that are new and come before the line end.
+func (p *matchPrinter) printContext(path string, lines []*pb.Line, end int64) {
+	for _, line := range lines {
+		if n := line.GetNumber(); n < end && (path != p.path || n > p.line) {
+			if p.moveTo(path, n); !p.hitsOnly {
+				p.startLine("-")
+				p.print(plain, line.GetText())
+				p.endLine()
+			}
+		}
+	}
+}
+
+// moveTo makes a line the current one. It may be so already, if it is shown in excerpts.
+func (p *matchPrinter) moveTo(path string, line int64) {
+	if p.separate && p.line != 0 && (path != p.path || line > p.line+1) {
 		p.print(separatorStyle, "--")
 		p.endLine()
 	}
 	p.path, p.line = path, line
-	p.print(pathStyle, path)
-	p.print(separatorStyle, separator)
-	p.print(numberStyle, strconv.FormatInt(line, 10))
-	p.print(separatorStyle, separator)
 }
 
-func (p *matchPrinter) print(s style, text string) {
-	text = p.stdout.show(text)
-	if p.colour && s != plain {
-		text = string(s) + text + endStyle
+func (p *matchPrinter) startLine(separator string) {
+	p.printField(p.noPath, pathStyle, p.path, separator)
+	p.printField(p.noNumber, numberStyle, strconv.FormatInt(p.line, 10), separator)
+}
+
+func (p *matchPrinter) printField(omitted bool, s style, text, separator string) {
+	if !omitted {
+		p.print(s, text)
+		p.print(separatorStyle, separator)
 	}
-	_, _ = p.buffer.WriteString(text)
 }
-
-func (p *matchPrinter) endLine() { _ = p.buffer.WriteByte('\n') }

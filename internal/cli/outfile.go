@@ -24,9 +24,11 @@ type producer func(ctx context.Context, w io.Writer, expect func(size int64)) er
 // Replacing one would lose what it holds, as after ">>".
 var descriptor = regexp.MustCompile(`^/(?:dev/stderr|(?:dev|proc/[^/]+)/fd/\d+)$`)
 
+func isStdout(name string) bool { return name == "" || name == "-" || name == "/dev/stdout" }
+
 // writeTo sends content to the file with the given name, or to standard output.
 func (s *session) writeTo(ctx context.Context, name string, produce producer) error {
-	if name == "" || name == "-" || name == "/dev/stdout" {
+	if isStdout(name) {
 		return produce(ctx, s.stdout, func(int64) {})
 	}
 	// Opening it proves the right to replace it, and changes nothing.
@@ -50,12 +52,20 @@ func (s *session) writeTo(ctx context.Context, name string, produce producer) er
 	return s.replace(ctx, name, info, produce)
 }
 
+// catchSignals has Ctrl-C end the context in place of the process. It is only for
+// work that has files to clean up.
+func catchSignals(ctx context.Context) (context.Context, context.CancelFunc) {
+	signals := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored)
+	return signal.NotifyContext(ctx, append(signals, syscall.SIGTERM)...)
+}
+
+// tempName names a file until it is whole.
+func tempName() string { return ".artifact-" + rand.Text() }
+
 // replace writes a temporary file beside name, and renames it when it is whole.
 // old describes the file that it replaces, if any.
 func (s *session) replace(ctx context.Context, name string, old fs.FileInfo, produce producer) error {
-	// Only here is there anything to clean up, so only here are signals caught.
-	signals := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored)
-	ctx, stop := signal.NotifyContext(ctx, append(signals, syscall.SIGTERM)...)
+	ctx, stop := catchSignals(ctx)
 	defer stop()
 
 	mode := fs.FileMode(0o666)
@@ -63,7 +73,7 @@ func (s *session) replace(ctx context.Context, name string, old fs.FileInfo, pro
 		mode = old.Mode().Perm()
 	}
 	dir, _ := filepath.Split(name)
-	temp, err := os.OpenFile(dir+".artifact-"+rand.Text(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	temp, err := os.OpenFile(dir+tempName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return fmt.Errorf("cannot create %s: %w", name, errors.Unwrap(err))
 	}

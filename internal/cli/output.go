@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -38,6 +40,27 @@ func (o Output) note(format string, args ...any) {
 	_, _ = fmt.Fprintf(o, "artifact: %s\n", message(fmt.Sprintf(format, args...)))
 }
 
+// complain writes an error, and any advice that it has.
+func (o Output) complain(err error) {
+	o.note("%v", err)
+	if advised, ok := errors.AsType[*advisedError](err); ok {
+		o.note("%s", advised.advice)
+	}
+}
+
+// writeJSON writes value on one line.
+func writeJSON[T any](out Output, value T) error {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON leaves some controls alone. Escaped, they are still JSON.
+	_, err := io.WriteString(out, out.show(strings.TrimSuffix(line.String(), "\n"))+"\n")
+	return err
+}
+
 // urlSecrets finds a URL's user and query. A URL given in the wrong place is
 // quoted by whatever refuses it.
 var urlSecrets = regexp.MustCompile(`(://)(?:[^\s/?]*@)?([^\s?]*)(?:\?[^\s"']*)?`)
@@ -60,6 +83,15 @@ func escape(text string) string {
 		}
 	}
 	return b.String()
+}
+
+// escapeLines is escape for text of several lines.
+func escapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = escape(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 func isUnsafe(r rune) bool {

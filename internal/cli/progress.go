@@ -38,6 +38,9 @@ func (p *progress) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// clear makes way for a line of other text.
+func (p *progress) clear() { _, _ = io.WriteString(p.terminal, "\r\x1b[K") }
+
 // finish leaves the last state on the screen.
 func (p *progress) finish() {
 	if p.done > 0 {

@@ -5,6 +5,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/cloud"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
@@ -14,6 +15,7 @@ import (
 
 // settings holds the flags that every command takes.
 type settings struct {
+	Job    string       `placeholder:"NAME" group:"common" help:"Take the job of this name, from the URL of a pipeline, merge request or branch."`
 	GitLab flags.GitLab `embed:"" group:"GitLab"`
 	Proxy  flags.Proxy  `embed:""`
 	Cloud  cloud.Flags  `embed:""`
@@ -49,19 +51,24 @@ func newSession(settings settings, stdout, stderr Output) (*session, error) {
 // isProxied is never true of a path, which on a proxy's machine may name another file.
 func (s *session) isProxied(src source) bool { return s.settings.Proxy.Proxy != "" && src.path == "" }
 
-// connect dials or embeds the service that reads src. It makes no call.
-func (s *session) connect(src source, grant *authz.Grant) (*archive, error) {
+// service dials or embeds the service that reads src. It makes no call.
+func (s *session) service(src source) (*client.Client, error) {
 	proxy := s.settings.Proxy
 	backends := s.settings.Cloud.Backends(s.transport, store.AllowAny())
 	if src.path != "" {
 		proxy, backends["file"] = flags.Proxy{}, localFile(src.path)
 	}
-	service, err := wiring.Client(proxy, wiring.Embedded{Limits: s.settings.Limits, Pool: s.pool, Backends: backends})
+	return wiring.Client(proxy, wiring.Embedded{Limits: s.settings.Limits, Pool: s.pool, Backends: backends})
+}
+
+// connect returns src with its service. It makes no call.
+func (s *session) connect(src source, grant *authz.Grant) (*archive, error) {
+	service, err := s.service(src)
 	if err != nil {
 		return nil, err
 	}
 	return &archive{
-		session: s, client: service, grant: grant,
+		session: s, source: src, client: service, grant: grant,
 		proxied: s.isProxied(src), redirectable: src.job == nil && isWeb(src.url),
 	}, nil
 }

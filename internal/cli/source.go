@@ -1,10 +1,11 @@
 package cli
 
 import (
-	"cmp"
+	"context"
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,14 +13,33 @@ var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
 
 // A source is a SOURCE argument, understood but not yet opened.
 type source struct {
-	// job is nil unless the argument is a job's URL.
-	job *job
+	// job is nil unless the argument names a job.
+	job *page
 	url string
 	// path is set for a file on this machine.
 	path string
+	// name stands for the source in the commands that are suggested.
+	name string
 }
 
-func (s *session) parseSource(arg string) (source, error) {
+func (s *session) parseSource(ctx context.Context, arg string) (source, error) {
+	src, err := s.locate(arg)
+	src.name = arg
+	switch {
+	case err != nil:
+	case src.job != nil:
+		if err = s.chooseJob(ctx, src.job); src.job.chosen != nil {
+			src.name = src.job.chosen.WebURL
+		} else if jobURL, _, below := strings.Cut(arg, "/artifacts/"); below && src.job.link.Glob() != "" {
+			src.name = jobURL
+		}
+	case s.settings.Job != "":
+		err = usageError(jobFlagNeeds)
+	}
+	return src, err
+}
+
+func (s *session) locate(arg string) (source, error) {
 	if !urlStart.MatchString(arg) {
 		return localSource(arg)
 	}
@@ -30,8 +50,17 @@ func (s *session) parseSource(arg string) (source, error) {
 	if !isWeb(arg) {
 		return source{url: arg}, nil
 	}
-	job, err := s.findJob(arg)
+	job, err := s.findPage(arg)
 	return source{job: job, url: arg}, err
+}
+
+// openSource parses arg and opens it. The caller closes the archive.
+func (s *session) openSource(ctx context.Context, arg string) (*archive, error) {
+	src, err := s.parseSource(ctx, arg)
+	if err != nil {
+		return nil, err
+	}
+	return s.open(ctx, src)
 }
 
 func isWeb(rawURL string) bool {
@@ -40,39 +69,60 @@ func isWeb(rawURL string) bool {
 }
 
 // file returns the file to read: the one that a job's URL names, or path.
-func (src source) file(path string) (string, error) {
-	var named string
+func (src source) file(path string) (_ string, err error) {
 	if src.job != nil {
-		named = src.job.link.File
+		if path, err = src.job.link.FilePath(path); err != nil {
+			return "", usageError(err.Error())
+		}
 	}
-	switch {
-	case path == "" && named == "":
+	if path == "" {
 		return "", usageError("PATH is needed, unless SOURCE is the URL of a job's file; artifact ls lists them")
-	case path != "" && named != "" && path != named:
-		return "", usageError(fmt.Sprintf("mismatch: the URL names the file %q, but PATH is %q", named, path))
 	}
-	return cmp.Or(path, named), nil
+	return path, nil
 }
 
-// glob returns the given glob or, for want of one, what a job's URL names.
-func (src source) glob(given string) string {
-	if src.job == nil {
+// globs returns the given globs or, for want of any, what a job's URL names. None selects all.
+func (src source) globs(given []string) []string {
+	switch {
+	case slices.ContainsFunc(given, func(glob string) bool { return glob != "" }):
 		return given
+	case src.job != nil && src.job.link.Glob() != "":
+		return []string{src.job.link.Glob()}
 	}
-	return cmp.Or(given, src.job.link.Glob())
+	return nil
+}
+
+// word returns the source as a word of a command. One that may hold a secret is not repeated.
+func (src source) word() string {
+	if message(src.name) != src.name {
+		return "SOURCE"
+	}
+	return shellWord(src.name)
+}
+
+// command returns the command line that runs verb on the source.
+func (src source) command(verb string, args ...string) string {
+	line := "artifact " + verb + " " + src.word()
+	for _, arg := range args {
+		line += " " + shellWord(arg)
+	}
+	return line
+}
+
+var bareWord = regexp.MustCompile(`^[\pL\pN_./:@%+=,-]+$`)
+
+// shellWord quotes text for a POSIX shell, if it needs it.
+func shellWord(text string) string {
+	if bareWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 // noMatch reports a glob that selects nothing, with the likely mend.
 func noMatch(glob string) error {
-	var tries []string
-	if !strings.HasPrefix(glob, "**/") {
-		tries = append(tries, fmt.Sprintf("'**/%s' to look in every directory", glob))
-	}
-	if !strings.Contains(glob, "*") && !strings.HasSuffix(glob, "/") {
-		tries = append(tries, fmt.Sprintf("'%s/**' for what a directory holds", glob))
-	}
-	if tries == nil {
+	if strings.HasPrefix(glob, "**/") {
 		return fmt.Errorf("no file matches '%s'", glob)
 	}
-	return fmt.Errorf("no file matches '%s'; a glob matches whole paths, so try %s", glob, strings.Join(tries, ", or "))
+	return fmt.Errorf("no file matches '%s'; a glob matches whole paths, so try '**/%[1]s' to look in every directory", glob)
 }
