@@ -88,10 +88,13 @@ func (o *Object) OpenRange(ctx context.Context, off, n int64) (io.ReadCloser, er
 	if n <= maxPart || o.address.Metered {
 		return o.newStream(ctx, off, n), nil
 	}
-	part := min(max((n+partsAhead-1)/partsAhead, 2*minPart), maxPart)
+	mean := min(max((n+partsAhead-1)/partsAhead, 2*minPart), maxPart)
+	// Parts that are requested together grow a little, so that they arrive in turn and
+	// the reader works on one while the next comes.
+	spread := min(mean/3, mean-2*minPart, maxPart-mean)
 	return readahead.Open(ctx, o.budget, readahead.Plan{
 		Start: off, End: off + n, Ahead: partsAhead,
-		PartEnd: func(off int64) int64 { return off + part },
+		PartEnd: func(at int64) int64 { return at + mean - spread + 2*spread*(at-off)/n },
 		Open: func(ctx context.Context, off, n int64) (io.ReadCloser, error) {
 			return o.newStream(ctx, off, n), nil
 		},
