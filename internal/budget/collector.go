@@ -19,7 +19,8 @@ func LimitHeap(memory int64) {
 var ballast []byte //nolint:unused // Only the collector looks at it.
 
 // AddBallast keeps a server that has little cached from collecting garbage every
-// few calls. It makes the heap look larger: Go has no setting for a least heap.
+// few calls, which makes each cost up to a quarter more. It makes the heap look
+// larger: Go has no setting for a least heap.
 func AddBallast(memory int64) {
 	const share, most = 16, 32 << 20
 	ballast = make([]byte, min(memory/share, most))

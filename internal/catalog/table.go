@@ -24,7 +24,8 @@ type Table struct {
 
 	// slots is an open-addressed table by name. Each holds an entry's number plus
 	// one and, in the bits above numberMask, part of its name's hash, so that a
-	// collision seldom costs a look at the name.
+	// collision seldom costs a look at the name: with millions of entries, those
+	// would add a third to the time that parsing takes.
 	slots      []uint32
 	numberMask uint32
 	seed       maphash.Seed
