@@ -92,7 +92,7 @@ func TestCrowdOfLargeResults(t *testing.T) {
 	content := bytes.Repeat([]byte("\x1b[0m\n"), mib/5)
 	w := newWorld(t)
 	w.start(stack.Config{HTTP: true, Allow: w.prefixes(), ServiceArgs: patientService, MCPArgs: []string{fmt.Sprint("--max-memory=", memory)}})
-	args := file(w.upload(fixture.Zip(fixture.File{Name: logName, Data: content})), logName)
+	args := file(w.upload(fixture.Zip(fixture.File{Name: logName, Data: content})), logName, "byte_limit", mib)
 	var crowd sync.WaitGroup
 	for range callers {
 		crowd.Go(func() {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"sync"
@@ -213,8 +214,13 @@ func (w *world) call(tool string, args stack.Args) result {
 	return r
 }
 
-// read returns an error unless get_artifact_file gives want. It may run on any goroutine.
+// read returns an error unless get_artifact_file gives want. It asks for the largest
+// window if want may not fit in a default one. It may run on any goroutine.
 func (w *world) read(args stack.Args, want []byte) error {
+	if _, limited := args["byte_limit"]; !limited && len(want) > 16<<10 {
+		args = maps.Clone(args)
+		args["byte_limit"] = mib
+	}
 	r, err := w.try(w.t.Context(), w.Session, "get_artifact_file", args)
 	if err == nil && r.Content != string(want) {
 		return fmt.Errorf("%v gave the wrong content: %d bytes, %.60q; want %d bytes, %.60q", args, len(r.Content), r.Content, len(want), want)
