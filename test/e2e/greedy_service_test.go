@@ -169,7 +169,8 @@ func TestPausedPagersHarmNobodyElse(t *testing.T) {
 		lines.Scan()
 		pagers = append(pagers, func() error {
 			n := 1
-			for ; lines.Scan(); n++ {
+			for lines.Scan() {
+				n++
 			}
 			if want := bytes.Count(testLog(), []byte("\n")); n != want {
 				return fmt.Errorf("a paused grep gave %d lines of %d", n, want)

@@ -179,12 +179,12 @@ func TestDirectoryPastALimit(t *testing.T) {
 	}
 }
 
-func TestInnerArchivesGoOneLevelDeep(t *testing.T) {
+func TestInnerArchivesGoThreeLevelsDeep(t *testing.T) {
 	t.Parallel()
 	wrap := func(inner []byte) []byte { return fixture.Zip(fixture.File{Name: "a.zip", Data: inner}) }
 	w := deployCapped(t)
-	w.wantFile(file(w.upload(wrap(sample())), "a.zip!/"+sampleName), []byte(fixture.SampleText))
-	w.wantRefusal("get_artifact_file", file(w.upload(wrap(wrap(sample()))), "a.zip!/a.zip!/"+sampleName), "--max-inner-depth")
+	w.wantFile(file(w.upload(wrap(wrap(wrap(sample())))), "a.zip!/a.zip!/a.zip!/"+sampleName), []byte(fixture.SampleText))
+	w.wantRefusal("get_artifact_file", file(w.upload(wrap(wrap(wrap(wrap(sample()))))), "a.zip!/a.zip!/a.zip!/a.zip!/"+sampleName), "--max-inner-depth")
 }
 
 // A matcher that backtracks would finish none of these within --call-timeout.

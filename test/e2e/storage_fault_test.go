@@ -82,7 +82,7 @@ func TestStoresWithQuirks(t *testing.T) {
 // A lasting fault gives its cause after a bounded number of requests, and is not remembered.
 func TestLastingStorageFaults(t *testing.T) {
 	t.Parallel()
-	const attempts, firstReadParts = 5, 8
+	const attempts, firstReadParts = 5, 9
 	for name, tt := range map[string]struct {
 		fault       bucket.Fault
 		archive     []byte
