@@ -12,6 +12,9 @@ recommends: [ca-certificates]
 umask: 0o022
 contents:
   - { src: "${BINARIES}/artifact*", dst: /usr/bin/, expand: true }
+  - { src: "${COMPLETIONS}/artifact.bash", dst: /usr/share/bash-completion/completions/artifact, expand: true }
+  - { src: "${COMPLETIONS}/_artifact", dst: /usr/share/zsh/vendor-completions/_artifact, expand: true }
+  - { src: "${COMPLETIONS}/artifact.fish", dst: /usr/share/fish/vendor_completions.d/artifact.fish, expand: true }
   - { src: deploy/systemd/*.service, dst: /usr/lib/systemd/system/ }
   - { src: deploy/systemd/*.env, dst: /etc/artifact-proxy/, type: config|noreplace, file_info: { mode: 0o600 } }
   - { src: deploy/nginx/artifact-mcp.conf, dst: /etc/artifact-proxy/nginx.conf, type: config|noreplace }

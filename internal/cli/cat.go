@@ -79,11 +79,9 @@ func (c *catCommand) Run(ctx context.Context, s *session) error {
 
 func (c *catCommand) writeText(ctx context.Context, a *archive, path string) error {
 	text := &textReader{archive: a, path: path, encoding: c.Encoding.name()}
-	if c.Plain != nil {
-		text.plain = *c.Plain
-	} else if a.stdout.Terminal && isStdout(c.Output) {
-		text.plain, text.watched = true, true
-	}
+	watched := a.stdout.Terminal && isStdout(c.Output)
+	text.plain = *cmp.Or(c.Plain, &watched)
+	text.watched = text.plain && watched
 	err := a.writeTo(ctx, c.Output, func(ctx context.Context, w io.Writer, _ func(int64)) error {
 		if c.Tail != nil {
 			return text.writeTail(ctx, w, *c.Tail)

@@ -109,6 +109,18 @@ func TestReadsGoOnPastLimit(t *testing.T) {
 	run(t, "grep", "-l", "^the end", job, "--max-inflate-bytes=4MiB").prints(t, "log\n")
 }
 
+func TestAllLinesOfZstdCostOnePass(t *testing.T) {
+	log := fixture.LogBytes(1, 48<<20)
+	archive := fixture.Zip(fixture.File{Name: "log", Data: log, Method: fixture.Zstd})
+	store := bucket.New(bucket.Options{})
+	defer store.Close()
+	store.Put("a.zip", bucket.Bytes(archive))
+	run(t, "cat", store.SignedURL("a.zip"), "log", "--lines=1:").prints(t, string(log))
+	if sent := store.BytesSent(); sent > 2*int64(len(archive)) {
+		t.Errorf("fetched %d bytes of an archive of %d", sent, len(archive))
+	}
+}
+
 // hasOnly asserts the names and contents of the files in dir.
 func hasOnly(t *testing.T, dir string, want map[string]string) {
 	t.Helper()

@@ -46,7 +46,8 @@ func (c *failuresCommand) Run(ctx context.Context, s *session) error {
 	if report.Pipeline.ID == 0 && readErr != nil {
 		return readErr
 	}
-	if c.URL == "" {
+	// The pipeline of a merge request's result runs on a commit that no clone has.
+	if ref := report.Pipeline.Ref; c.URL == "" && (!strings.HasPrefix(ref, "refs/merge-requests/") || strings.HasSuffix(ref, "/head")) {
 		if head, err := git(ctx, "rev-parse", "HEAD"); err == nil && head != report.Pipeline.SHA {
 			report.Notes = append(report.Notes, fmt.Sprintf("This pipeline did not run on the commit that is checked out, %.8s.", head))
 		}

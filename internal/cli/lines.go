@@ -58,7 +58,7 @@ type textReader struct {
 	*archive
 	path, encoding string
 	plain          bool
-	// watched is set if the text is plain only because it goes to a terminal.
+	// watched is set if plain text goes to a terminal, which shows what it would have anyway.
 	watched bool
 
 	// size is the file's length once a window has told it.

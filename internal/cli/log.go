@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"golang.org/x/sync/errgroup"
+
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/joblog"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/triage"
 )
@@ -41,6 +41,8 @@ type logLine struct {
 }
 
 func (c *logCommand) Run(ctx context.Context, s *session) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	p, err := s.requirePage(ctx, c.URL)
 	if err != nil {
 		return err
@@ -49,13 +51,12 @@ func (c *logCommand) Run(ctx context.Context, s *session) error {
 		return err
 	}
 	// The job's state is only for the notes, so the log does not wait for it.
-	var asking sync.WaitGroup
-	defer asking.Wait()
+	var asking errgroup.Group
 	if p.chosen == nil {
-		asking.Go(func() {
-			if job, err := p.gitlab.FindJob(ctx, p.cred, p.link); err == nil {
-				p.chosen = &job
-			}
+		asking.Go(func() error {
+			job, err := p.gitlab.FindJob(ctx, p.cred, p.link)
+			p.chosen = &job
+			return err
 		})
 	}
 	body, err := p.gitlab.JobLog(ctx, p.cred, p.link.Project, p.link.ID)
@@ -67,8 +68,10 @@ func (c *logCommand) Run(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	asking.Wait()
-	for _, note := range triage.LogNotes(*cmp.Or(p.chosen, &gitlab.Job{Status: "unknown"}), summary) {
+	if err := asking.Wait(); err != nil {
+		return fmt.Errorf("cannot tell whether the log is complete: %w", err)
+	}
+	for _, note := range triage.LogNotes(*p.chosen, summary) {
 		s.stderr.note("%s", note)
 	}
 	switch {
@@ -82,6 +85,7 @@ func (c *logCommand) Run(ctx context.Context, s *session) error {
 }
 
 // print prints the lines that the flags select, and reports whether there were any.
+// It reads no further than it must, and the summary covers what it has read.
 func (c *logCommand) print(out *printer, log io.Reader) (_ joblog.Summary, printed bool, _ error) {
 	var (
 		scanner = joblog.NewScanner(log)
@@ -101,8 +105,8 @@ func (c *logCommand) print(out *printer, log io.Reader) (_ joblog.Summary, print
 			return joblog.Summary{}, printed, err
 		}
 	}
-	if err := out.flush(); err != nil {
-		return joblog.Summary{}, printed, err
+	if err := out.flush(); err != nil || printed && scanner.Number() > lines.last {
+		return joblog.Summary{Lines: scanner.Number()}, printed, err
 	}
 	summary, err := scanner.Finish()
 	if err != nil {
