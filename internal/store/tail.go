@@ -17,7 +17,7 @@ const (
 	// farParts share the rest of the first read.
 	farParts = 7
 
-	// A read that waits for dribbleTime and brings less than dribbleBytes shows a
+	// A wait of dribbleTime with fewer than dribbleBytes on each side of it shows a
 	// slow line. A busy machine waits too, but then finds much to read.
 	dribbleTime  = time.Millisecond
 	dribbleBytes = 32 << 10
@@ -91,6 +91,7 @@ func (t *Tail) fetch(ctx context.Context, part *tailPart) {
 	s := t.object.newStream(ctx, part.start, part.end-part.start)
 	defer s.Close()
 	var latency time.Duration
+	sinceWait := 0
 	for rest := t.data[part.start-t.start : part.end-t.start]; len(rest) > 0; {
 		began := time.Now()
 		n, err := s.Read(rest)
@@ -103,9 +104,13 @@ func (t *Tail) fetch(ctx context.Context, part *tailPart) {
 		rest = rest[n:]
 		if waited := time.Since(began); latency == 0 {
 			latency = waited
-		} else if waited >= dribbleTime && n < dribbleBytes && len(rest) > 0 {
-			t.noteDribble(waited, latency)
+		} else if waited >= dribbleTime {
+			if max(sinceWait, n) < dribbleBytes && len(rest) > 0 {
+				t.noteDribble(waited, latency)
+			}
+			sinceWait = 0
 		}
+		sinceWait += n
 	}
 	part.arrived = true
 }

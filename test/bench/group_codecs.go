@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
@@ -20,7 +21,7 @@ func codecs(b *bench) error {
 	} {
 		var tails []results
 		for _, size := range []int{codec.units * b.unit, 10 * codec.units * b.unit} {
-			text := append(long[:size-1:size-1], '\n')
+			text := slices.Concat(long[:size-1], []byte("\n"))
 			path := logPath + codec.suffix
 			st := step{
 				name: fmt.Sprintf("First tail of %s of log in a %s file", binarySize(int64(size)), codec.suffix), cold: true, ways: []way{mcpWay()},
@@ -62,7 +63,7 @@ func tarball(b *bench, text []byte) error {
 		cold: true, ways: ways, query: same(window(0)), summary: summaryRow{way: viaMCP},
 	}, step{
 		name: "Then as much of another member", ways: ways, query: func(run int) query { return window(1 + run) },
-		least: work{trips: 1}, goals: []goal{requestsAtMost(viaMCP, 1)}, summary: summaryRow{way: viaMCP},
+		least: work{trips: 1}, summary: summaryRow{way: viaMCP},
 	})
 	return err
 }

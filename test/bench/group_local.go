@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/bucket"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
 	"gitlab.com/artifact-proxy/artifact-proxy/test/stack"
 )
 
@@ -85,26 +88,32 @@ func (b *bench) localSources() error {
 	if err != nil {
 		return err
 	}
-	path, err := b.save("sources.zip", f.zip)
-	if err != nil {
-		return err
-	}
 	directory, err := zip.NewReader(bytes.NewReader(f.zip), f.zip.Size())
 	if err != nil {
 		return err
 	}
 	var want []string
+	var plain []fixture.File
 	pattern := regexp.MustCompile(s.pattern)
 	for _, file := range directory.File {
+		if _, compressed := entrypath.CutCompression(file.Name); compressed {
+			continue // The CLI would decode these, and ugrep would not.
+		}
 		content, err := fs.ReadFile(directory, file.Name)
 		if err != nil {
 			return err
 		}
+		plain = append(plain, fixture.File{Name: file.Name, Data: content})
 		for _, at := range pattern.FindAllIndex(content, -1) {
 			want = append(want, place(file.Name, 1+int64(bytes.Count(content[:at[0]], []byte("\n")))))
 		}
 	}
-	return b.localSearch(step{name: "A search of Go's sources in a local archive, " + f.String()}.summarised("", viaCLI), s, path, want)
+	path, err := b.save("sources.zip", bucket.Bytes(fixture.Zip(plain...)))
+	if err != nil {
+		return err
+	}
+	st := step{name: "A search of Go's sources in a local archive, " + count(len(plain)) + " files"}
+	return b.localSearch(st.summarised("", viaCLI), s, path, want)
 }
 
 func place(path string, line int64) string { return fmt.Sprint(path, ":", line) }

@@ -111,7 +111,7 @@ func (b *Backend) Get(ctx context.Context, req store.Request) (*store.Reply, err
 		request.Header.Set("X-Goog-If-Generation-Match", req.Tag)
 	}
 	// The transport follows no redirect, which would take the credentials along.
-	resp, err := client.transport.RoundTrip(request.WithContext(ctx))
+	resp, err := client.transport.RoundTrip(request.WithContext(ctx)) //nolint:bodyclose // ReplyFrom takes the body.
 	if err != nil {
 		return nil, err
 	}
