@@ -18,7 +18,7 @@ func TestRequestCounts(t *testing.T) {
 	}{
 		{name: "longest single range", n: 2 << 20, requests: 1},
 		{name: "a byte more", n: 2<<20 + 1, requests: 5},
-		{name: "one part for each connection", n: 16 << 20, requests: 16},
+		{name: "one part to read and sixteen ahead, so one round trip", n: 16 << 20, requests: 17},
 		{name: "more parts than connections", n: 40 << 20, requests: 20},
 		{name: "metered range", metered: true, n: 16 << 20, requests: 1},
 	} {
