@@ -55,7 +55,7 @@ func (a *archive) explain(err error) error {
 	case reason == pb.Reason_REASON_LIMIT && failure.GetLimitFlag() != "":
 		return advise(err, "%s", a.raise("--"+strings.TrimLeft(failure.GetLimitFlag(), "-")))
 	case failure.GetInnerArchive():
-		return advise(err, "to list its files: %s", a.source.command("ls", glob.Quote(failure.GetPath())+"!/**"))
+		return advise(err, "to list its files: %s", a.source.listInside(failure.GetPath()))
 	case failure.GetOnlyNul():
 		return advise(err, "only a NUL makes it so: add -a to read it as UTF-8, or --encoding NAME; without --tail and --lines, cat gives its bytes")
 	case reason == pb.Reason_REASON_BINARY:

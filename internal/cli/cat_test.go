@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
@@ -116,9 +117,22 @@ func TestAllLinesOfZstdCostOnePass(t *testing.T) {
 	defer store.Close()
 	store.Put("a.zip", bucket.Bytes(archive))
 	run(t, "cat", store.SignedURL("a.zip"), "log", "--lines=1:").prints(t, string(log))
-	if sent := store.BytesSent(); sent > 2*int64(len(archive)) {
-		t.Errorf("fetched %d bytes of an archive of %d", sent, len(archive))
+	if requests, sent := len(store.Requests()), store.BytesSent(); requests > 30 || sent > int64(len(archive))+3<<20 {
+		t.Errorf("%d requests for %d bytes of an archive of %d", requests, sent, len(archive))
 	}
+}
+
+func TestLinesToTheEndAreReadAsInWindows(t *testing.T) {
+	text := string(fixture.LogBytes(1, 1<<20)) + strings.Repeat("é上😀\n", 100_000) + strings.Repeat("😀\xf0\x9f\x98é\xff\x80\n", 100_000) + "original\xe4\xb8"
+	for _, method := range []fixture.Method{fixture.Store, fixture.Deflate} {
+		zip := localZip(t, fixture.File{Name: "a", Data: []byte(text), Method: method})
+		streamed := run(t, "cat", zip, "a", "--lines=2:")
+		if streamed.ends(t, 0, "U+FFFD"); streamed != run(t, "cat", zip, "a", "--lines=2:999999") {
+			t.Errorf("method %d: the text differs", method)
+		}
+	}
+	stored := fixture.Zip(fixture.File{Name: "a", Data: []byte(text), Method: fixture.Store})
+	run(t, "cat", save(t, bytes.Replace(stored, []byte("original"), []byte("modified"), 1)), "a", "--lines=1:").ends(t, exitFailure, "CRC")
 }
 
 // hasOnly asserts the names and contents of the files in dir.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -65,6 +66,13 @@ type commandLine struct {
 // Run carries out the command line args, less the program's name, and returns
 // the exit status.
 func Run(ctx context.Context, args []string, stdout, stderr Output) int {
+	switch {
+	case len(args) == 0:
+		Run(ctx, []string{"--help"}, stderr, stderr)
+		return exitTrouble
+	case args[0] == "help":
+		args = append(slices.Clone(args[1:]), "--help")
+	}
 	var (
 		line commandLine
 		// answered is set once --help or --version has been.

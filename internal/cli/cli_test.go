@@ -135,6 +135,7 @@ func TestHelpAndVersion(t *testing.T) {
 			t.Errorf("the help of %q shows the limits", command)
 		}
 		holds(t, run(t, append(strings.Fields(command), "--help-all")...).stdout, "--max-memory", "--proxy=", "--gitlab-url")
+		run(t, strings.Fields("help "+command)...).prints(t, got.stdout)
 		if command != "ls" && command != "grep" {
 			run(t, append(strings.Fields(command), "-h")...).prints(t, got.stdout)
 		}

@@ -94,6 +94,9 @@ func TestCompressedAndCutShort(t *testing.T) {
 	}
 	const lzma = 14
 	run(t, "grep", "a", save(t, rawZip(t, zip.FileHeader{Name: "lzma.log", Method: lzma}))).follow(t, "to see why").ends(t, exitFailure, "LZMA")
+	broken := run(t, "ls", localZip(t, file("bad.zip", "junk")), "*.zip!/**")
+	broken.ends(t, exitFailure, "not fully listed (corrupt): bad.zip")
+	broken.follow(t, "to see the fault").ends(t, exitFailure, "too few for a zip file")
 	run(t, "grep", "a", corruptZip(t)).follow(t, "to see the fault").ends(t, exitFailure, "bad.txt")
 }
 

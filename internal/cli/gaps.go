@@ -16,6 +16,8 @@ type gapReport struct {
 	done string
 	// again returns the same command with further flags, on another glob.
 	again func(flags, glob string) string
+	// diagnose returns a command that meets a corrupt file's fault, and so names it.
+	diagnose func(path string) string
 }
 
 func (r gapReport) write(skipped []*pb.Skipped, caveats []*pb.Caveat) {
@@ -61,7 +63,7 @@ func (r gapReport) describeSkip(reason pb.SkipReason, example string) (what, nex
 	case pb.SkipReason_SKIP_REASON_UNSUPPORTED:
 		return not + " (symlink, encrypted, unsafe or repeated name, or unknown compression)", "to see why: " + r.source.command("cat", example, "--length=0")
 	case pb.SkipReason_SKIP_REASON_CORRUPT:
-		return "not fully " + r.done + " (corrupt)", "to see the fault: " + r.source.command("cat", example, "--tail=1")
+		return "not fully " + r.done + " (corrupt)", "to see the fault: " + r.diagnose(example)
 	case pb.SkipReason_SKIP_REASON_LONG_LINE:
 		return r.done + " in pieces (a line over 8 MiB, where a very long match may be missed)", "for the whole text: " + r.source.command("cat", example, "--lines=1:")
 	case pb.SkipReason_SKIP_REASON_LIMIT:

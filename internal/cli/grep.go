@@ -241,8 +241,11 @@ func (c *grepCommand) search(ctx context.Context, a *archive, req *pb.SearchRequ
 // noteGaps says what may hide a match, and reports whether a file was corrupt.
 func (c *grepCommand) noteGaps(a *archive, summary *pb.SearchSummary) (corrupt bool) {
 	if !c.NoMessages {
-		again := func(flags, glob string) string { return a.source.command(c.verb(flags), glob) }
-		gapReport{archive: a, done: "searched", again: again}.write(summary.GetSkipped(), summary.GetCaveats())
+		gapReport{
+			archive: a, done: "searched",
+			again:    func(flags, glob string) string { return a.source.command(c.verb(flags), glob) },
+			diagnose: func(path string) string { return a.source.command("cat", path, "--tail=1") },
+		}.write(summary.GetSkipped(), summary.GetCaveats())
 	}
 	if hint := summary.GetPatternHint(); hint != "" {
 		a.stderr.note("%s", hint)

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/text/encoding/unicode"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
@@ -18,6 +20,9 @@ import (
 
 // A lineRange is the lines from first to last, inclusive and counted from 1.
 type lineRange struct{ first, last int64 }
+
+// toTheEnd is a number of lines that means all that follow.
+const toTheEnd = math.MaxInt64
 
 var allLines = lineRange{1, math.MaxInt64}
 
@@ -84,17 +89,17 @@ func (t *textReader) note() {
 	case t.plain:
 		t.stderr.note("--plain dropped %s of escape sequences and overwritten text", noise)
 	case t.invisible >= max(noticeableNoise, t.covered/2):
-		t.stderr.note("%s of this text is escape sequences and overwritten text; --plain leaves them out", noise)
+		t.stderr.note("%s or more of this text is escape sequences and overwritten text; --plain leaves them out", noise)
 	}
 }
 
 func (t *textReader) writeLines(ctx context.Context, w io.Writer, r lineRange) error {
-	lines := r.last - r.first + 1
 	query := client.TextQuery{StartLine: r.first}
-	if r.last < math.MaxInt64 {
-		query.LineLimit = lines
+	if r.last == math.MaxInt64 {
+		return t.writeFrom(ctx, w, query, toTheEnd)
 	}
-	return t.writeFrom(ctx, w, query, lines)
+	query.LineLimit = r.last - r.first + 1
+	return t.writeFrom(ctx, w, query, query.LineLimit)
 }
 
 func (t *textReader) writeTail(ctx context.Context, w io.Writer, lines int64) error {
@@ -117,7 +122,7 @@ func (t *textReader) writeTail(ctx context.Context, w io.Writer, lines int64) er
 			return err
 		}
 	}
-	return t.writeFrom(ctx, w, client.TextQuery{ByteOffset: window.GetStart()}, math.MaxInt64)
+	return t.writeFrom(ctx, w, client.TextQuery{ByteOffset: window.GetStart()}, toTheEnd)
 }
 
 // writeFrom writes at most the given number of lines, from query's window on.
@@ -128,12 +133,62 @@ func (t *textReader) writeFrom(ctx context.Context, w io.Writer, query client.Te
 			return err
 		}
 		text, ended := firstLines(window.GetContent(), lines)
-		lines -= ended
+		if lines != toTheEnd {
+			lines -= ended
+		}
 		if err := t.write(w, window, text); err != nil || lines == 0 || !window.GetMore() {
 			return err
 		}
+		if lines == toTheEnd && !t.plain && !window.GetDecompressed() && window.GetEncoding() == "UTF-8" {
+			return t.copyFrom(ctx, w, window.GetEnd())
+		}
 		query = client.TextQuery{ByteOffset: window.GetEnd()}
 	}
+}
+
+// copyFrom writes the rest of a file whose bytes are its text. One stream reads
+// ahead, where each window would wait for a round trip to storage.
+func (t *textReader) copyFrom(ctx context.Context, w io.Writer, offset int64) error {
+	valid := &utf8Writer{w: w}
+	query := client.CopyQuery{Path: t.path, Offset: offset, Start: func(entry *pb.Entry) error { return t.checkSize(new(entry.GetSize())) }}
+	err := t.call(ctx, func() error { return t.client.Copy(ctx, valid, t.grant, query) })
+	if err == nil {
+		err = valid.write(valid.cutOff)
+	}
+	t.replaced = t.replaced || valid.replaced
+	return err
+}
+
+// A utf8Writer replaces what is not UTF-8, as the service does in a window.
+type utf8Writer struct {
+	w io.Writer
+	// cutOff is the start of a character that the next write may complete.
+	cutOff   []byte
+	replaced bool
+}
+
+func (u *utf8Writer) Write(p []byte) (int, error) {
+	data := p
+	if len(u.cutOff) > 0 {
+		data = append(u.cutOff, p...)
+	}
+	end := max(0, len(data)-utf8.UTFMax+1)
+	for end < len(data) && utf8.FullRune(data[end:]) {
+		end++
+	}
+	u.cutOff = slices.Clone(data[end:])
+	return len(p), u.write(data[:end])
+}
+
+func (u *utf8Writer) write(data []byte) (err error) {
+	if !utf8.Valid(data) {
+		u.replaced = true
+		if data, err = unicode.UTF8.NewDecoder().Bytes(data); err != nil {
+			return err
+		}
+	}
+	_, err = u.w.Write(data)
+	return err
 }
 
 // firstLines returns at most n lines of text, and how many line ends they hold.
@@ -172,9 +227,15 @@ func (t *textReader) read(ctx context.Context, query client.TextQuery) (*pb.Read
 	if err != nil {
 		return nil, err
 	}
-	if t.size != nil && window.TotalBytes != nil && *t.size != window.GetTotalBytes() {
-		return nil, errors.New("the archive was replaced while being read")
+	t.damage = cmp.Or(t.damage, window.GetDamage())
+	return window, t.checkSize(window.TotalBytes)
+}
+
+// checkSize notes the file's length as a call has told it, if it has.
+func (t *textReader) checkSize(size *int64) error {
+	if t.size != nil && size != nil && *t.size != *size {
+		return errors.New("the archive was replaced while being read")
 	}
-	t.size, t.damage = cmp.Or(t.size, window.TotalBytes), cmp.Or(t.damage, window.GetDamage())
-	return window, nil
+	t.size = cmp.Or(t.size, size)
+	return nil
 }

@@ -49,7 +49,11 @@ func (c *lsCommand) Run(ctx context.Context, s *session) error {
 	if c.JSON {
 		write = writeEntryJSON
 	}
-	gaps := gapReport{archive: a, done: "listed", again: func(_, glob string) string { return a.source.command("ls", glob) }}
+	gaps := gapReport{
+		archive: a, done: "listed",
+		again:    func(_, glob string) string { return a.source.command("ls", glob) },
+		diagnose: a.source.listInside,
+	}
 	var status error
 	err = a.listAll(ctx, a.source.globs(c.Globs), func(glob string, page *pb.ListEntriesResponse) error {
 		for _, entry := range page.GetEntries() {

@@ -7,6 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/glob"
 )
 
 var urlStart = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
@@ -107,6 +110,11 @@ func (src source) command(verb string, args ...string) string {
 		line += " " + shellWord(arg)
 	}
 	return line
+}
+
+// listInside returns the command line that lists an inner archive.
+func (src source) listInside(path string) string {
+	return src.command("ls", glob.Quote(path)+entrypath.InnerSeparator+"**")
 }
 
 var bareWord = regexp.MustCompile(`^[\pL\pN_./:@%+=,-]+$`)
