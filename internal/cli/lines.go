@@ -170,7 +170,7 @@ type utf8Writer struct {
 func (u *utf8Writer) Write(p []byte) (int, error) {
 	data := p
 	if len(u.cutOff) > 0 {
-		data = append(u.cutOff, p...)
+		data = slices.Concat(u.cutOff, p)
 	}
 	end := max(0, len(data)-utf8.UTFMax+1)
 	for end < len(data) && utf8.FullRune(data[end:]) {
