@@ -56,10 +56,13 @@ func (a *archive) call(ctx context.Context, rpc func() error) error {
 	return a.explain(err)
 }
 
+// list returns one page. It goes on past the service's limits, which a large tar meets.
 func (a *archive) list(ctx context.Context, q client.ListQuery) (page *pb.ListEntriesResponse, err error) {
-	err = a.call(ctx, func() (err error) {
-		page, err = a.client.List(ctx, a.grant, q)
-		return err
+	err = client.Persist(func() error {
+		return a.call(ctx, func() (err error) {
+			page, err = a.client.List(ctx, a.grant, q)
+			return err
+		})
 	})
 	return page, err
 }

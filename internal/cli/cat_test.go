@@ -108,6 +108,9 @@ func TestReadsGoOnPastLimit(t *testing.T) {
 	job := gl.JobURL(jobID)
 	run(t, "cat", job, "log", "--tail=1", "--max-inflate-bytes=4MiB").prints(t, "the end\n")
 	run(t, "grep", "-l", "^the end", job, "--max-inflate-bytes=4MiB").prints(t, "log\n")
+
+	tarball := fixture.Gzip(fixture.Tar(inner("a", fixture.LogBytes(1, 12<<20)), file("b", "b\n")))
+	run(t, "ls", localZip(t, inner("t.tgz", tarball)), "t.tgz!/b", "--max-inflate-bytes=4MiB").prints(t, "           2  t.tgz!/b\n")
 }
 
 func TestAllLinesOfZstdCostOnePass(t *testing.T) {
