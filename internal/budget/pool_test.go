@@ -147,9 +147,11 @@ func TestANewcomerOvertakesThoseWhoComputeMuch(t *testing.T) {
 			calls.Go(func() { work("greedy", "long", 10) })
 		}
 		synctest.Wait()
+		mu.Lock()
 		if !slices.Equal(running, []string{"greedy", "greedy"}) {
 			t.Errorf("one caller has the turns %v, want two", running)
 		}
+		mu.Unlock()
 		time.Sleep(30*time.Second + time.Second/2)
 		calls.Go(func() { work("other", "other", 1) })
 		calls.Go(func() { work("greedy", "short", 1) })
