@@ -31,15 +31,18 @@ func (bzip2Codec) String() string { return "bzip2" }
 func (bzip2Codec) access() access { return access{kind: fromStart, step: bzip2Step} }
 
 func (bzip2Codec) newDecoder(p *pass) (io.Reader, error) {
-	return bzip2Decoder{bzip2.NewReader(p.buffered)}, p.reserve(bzip2Memory)
+	return bzip2Decoder{bzip2.NewReader(p.buffered), p.buffered}, p.reserve(bzip2Memory)
 }
 
-type bzip2Decoder struct{ io.Reader }
+type bzip2Decoder struct {
+	io.Reader
+	input peeker
+}
 
 func (d bzip2Decoder) Read(buf []byte) (int, error) {
 	n, err := d.Reader.Read(buf)
 	if errors.Is(err, errAfterBzip2) {
-		err = errTrailing
+		err = afterLastStream(d.input)
 	}
 	return n, err
 }

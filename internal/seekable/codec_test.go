@@ -66,6 +66,19 @@ func TestAFileCutAnywhereGivesWhatDecodes(t *testing.T) {
 	}
 }
 
+// bsdtar pads what it writes to a pipe, after compressing it.
+func TestZerosAfterAFileAreNoDamage(t *testing.T) {
+	for name, format := range fileFormats {
+		padded := append(format.Compress([]byte("content")), make([]byte, 10240)...)
+		if got, damage, err := decodeFile(t, padded); string(got) != "content" || damage != Undamaged || err != nil {
+			t.Errorf("%s: got %q, damage %d, %v", name, got, damage, err)
+		}
+		if _, damage, err := decodeFile(t, append(padded, "more"...)); damage != TrailingBytes || err != nil {
+			t.Errorf("%s with more: damage %d, %v", name, damage, err)
+		}
+	}
+}
+
 func TestAChangedByteIsCorruption(t *testing.T) {
 	content := fixture.Random(1, 5000)
 	for name, format := range fileFormats {
@@ -87,9 +100,9 @@ func TestGzipHeaderOfAnyLength(t *testing.T) {
 	}
 }
 
-// withXZDictionary returns an xz file whose block declares another dictionary.
-func withXZDictionary(code byte) []byte {
-	file := fixture.XZ.Compress([]byte("content"))
+// withXZDictionary returns an xz file, whose first block declares another dictionary.
+func withXZDictionary(file []byte, code byte) []byte {
+	file = slices.Clone(file)
 	header := file[xzFrameLen:][:(file[xzFrameLen]+1)*4]
 	header[4] = code
 	binary.LittleEndian.PutUint32(header[len(header)-4:], crc32.ChecksumIEEE(header[:len(header)-4]))
@@ -98,14 +111,17 @@ func withXZDictionary(code byte) []byte {
 
 func TestLargeWindowsAreRefusedBeforeTheyAreAllocated(t *testing.T) {
 	const mib64, gib3 = 28, 39
+	// The size of a long block is not known in advance. That of a short one is all that it needs.
+	long, short := fixture.XZ.Compress(fixture.Random(1, 3*xzStep)), fixture.XZ.Compress(fixture.LogBytes(1, 100_000))
 	zstdOf := func(windowLog byte) []byte { return []byte{0x28, 0xb5, 0x2f, 0xfd, 0, (windowLog - 10) << 3, 1, 0, 0} }
 	for name, tt := range map[string]struct {
 		file []byte
 		want error
 	}{
-		"xz of 3 GiB":                {withXZDictionary(gib3), fault.ErrUnsupported},
-		"the same in a later stream": {slices.Concat(fixture.XZ.Compress([]byte("a")), withXZDictionary(gib3)), fault.ErrUnsupported},
-		"xz of 64 MiB":               {withXZDictionary(mib64), budget.ErrTooLarge},
+		"xz of 3 GiB":                {withXZDictionary(long, gib3), fault.ErrUnsupported},
+		"the same in a later stream": {slices.Concat(fixture.XZ.Compress([]byte("a")), withXZDictionary(long, gib3)), fault.ErrUnsupported},
+		"xz of 64 MiB":               {withXZDictionary(long, mib64), budget.ErrTooLarge},
+		"the same in a short file":   {withXZDictionary(short, mib64), nil},
 		"zstd of 2 GiB":              {zstdOf(31), fault.ErrUnsupported},
 		"the same in a later frame":  {slices.Concat(zstdOf(10), zstdOf(31)), fault.ErrUnsupported},
 		"zstd of 64 MiB":             {zstdOf(26), budget.ErrTooLarge},

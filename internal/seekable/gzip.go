@@ -94,6 +94,15 @@ func nextStream(r peeker, signature string) error {
 	return unexpected(err)
 }
 
+// afterLastStream is for a decoder that has taken a few bytes, and found that they
+// start no stream. It returns io.EOF if only padding follows them, and otherwise errTrailing.
+func afterLastStream(r peeker) error {
+	if _, err := r.Peek(1); err == nil && nextStream(r, "") == io.EOF {
+		return io.EOF
+	}
+	return errTrailing
+}
+
 // skipGzipHeader passes over the next header, if there is one. It may be of any
 // length, which compress/gzip refuses.
 func skipGzipHeader(r peeker) error {

@@ -120,7 +120,7 @@ func (d *xzDecoder) startBlock() error {
 	if err != nil {
 		return err
 	}
-	dictionary, err := xzDictionary(header)
+	dictionary, err := xzDictionary(header, d.blockSize())
 	if err != nil {
 		return err
 	}
@@ -135,14 +135,36 @@ func (d *xzDecoder) startBlock() error {
 	return err
 }
 
-// xzDictionary returns the size of the dictionary that a block's header asks for.
-func xzDictionary(header []byte) (int64, error) {
+// blockSize returns the length of the content of the block whose chunks come next, if
+// all of them are in the buffer, and otherwise [Rest]. Most headers do not give it.
+func (d *xzDecoder) blockSize() (size uint64) {
+	const end, compressed, hasProperties, longestHeader = 0, 0x80, 0xC0, 6
+	chunks, _ := d.pass.buffered.Peek(d.pass.buffered.Buffered())
+	for len(chunks) >= longestHeader { // The index and the footer follow the last.
+		control, length := chunks[0], int(binary.BigEndian.Uint16(chunks[1:]))+1
+		stored := 3 + length
+		switch {
+		case control == end:
+			return size
+		case control >= compressed:
+			length += int(control&0x1F) << 16
+			if stored = 5 + int(binary.BigEndian.Uint16(chunks[3:])) + 1; control >= hasProperties {
+				stored++
+			}
+		}
+		size, chunks = size+uint64(length), chunks[min(stored, len(chunks)):]
+	}
+	return Rest
+}
+
+// xzDictionary returns the size of the dictionary that a block's header asks for, or
+// that of its content if that is less.
+func xzDictionary(header []byte, size uint64) (int64, error) {
 	const moreFilters, hasCompressedSize, hasSize = 0x03, 0x40, 0x80
 	flags, r := header[1], bytes.NewReader(header[2:])
 	if flags&hasCompressedSize != 0 {
 		_, _ = binary.ReadUvarint(r) // A failure shows in the filter that follows.
 	}
-	size := uint64(Rest)
 	if flags&hasSize != 0 {
 		size, _ = binary.ReadUvarint(r)
 	}

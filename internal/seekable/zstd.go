@@ -67,20 +67,23 @@ func (zstdCodec) newDecoder(p *pass) (io.Reader, error) {
 			zstdDecoders.Put(decoder)
 		}
 	}
-	return zstdDecoder{decoder}, decoder.ResetWithOptions(p.buffered, zstd.WithDecoderMaxWindow(window))
+	return zstdDecoder{decoder, p.buffered}, decoder.ResetWithOptions(p.buffered, zstd.WithDecoderMaxWindow(window))
 }
 
 func windowTooLarge(what string, size uint64) error {
 	return refusal{fault.UnsupportedEntry("its %s of %d bytes is over the limit of %d", what, size, maxWindow)}
 }
 
-type zstdDecoder struct{ *zstd.Decoder }
+type zstdDecoder struct {
+	*zstd.Decoder
+	input peeker
+}
 
 func (d zstdDecoder) Read(buf []byte) (int, error) {
 	n, err := d.Decoder.Read(buf)
 	switch {
 	case errors.Is(err, zstd.ErrMagicMismatch):
-		err = errTrailing // The first frame's header was valid.
+		err = afterLastStream(d.input) // The first frame's header was valid.
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		err = refusal{fault.UnsupportedEntry("a later zstd frame needs a larger window than its first")}
 	case errors.Is(err, zstd.ErrUnknownDictionary):
