@@ -43,8 +43,6 @@ type Config struct {
 	RuleTexts []string
 	Limits    Limits
 	Pool      *budget.Pool
-	// Lease is the call's. The Reader holds what it needs on a part of it.
-	Lease *budget.Lease
 }
 
 // A Reader is one call's way into one archive. It makes no request before it is
@@ -75,9 +73,8 @@ type Funds struct {
 	Passing bool
 }
 
-// NewReader returns a Reader, which must be closed.
-func NewReader(config Config) *Reader {
-	lease := config.Lease.Part()
+// NewReader returns a Reader, which holds what it needs on lease. It must be closed.
+func NewReader(config Config, lease *budget.Lease) *Reader {
 	allowance := &seekable.Allowance{Budget: lease, MaxInflate: config.Limits.Inflate, FewRequests: config.Address.Metered}
 	return &Reader{config: config, funds: Funds{Lease: lease, Allowance: allowance}}
 }
@@ -100,7 +97,7 @@ func (r *Reader) Reached() int64 {
 // Forget drops the archive from the cache, after it has turned out to have changed.
 func (r *Reader) Forget() { r.config.Pool.Forget(r.key) }
 
-// Close gives back all that r holds. Every stream from it must be closed first.
+// Close drops what r has cached for itself alone. Every stream from it must be closed first.
 func (r *Reader) Close() {
 	for _, tail := range r.tails {
 		tail.Close()
@@ -108,7 +105,6 @@ func (r *Reader) Close() {
 	for _, key := range r.ownKeys {
 		r.config.Pool.Forget(key)
 	}
-	r.funds.Lease.Release()
 }
 
 // load is [budget.Load] for a value derived from r's archive.

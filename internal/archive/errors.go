@@ -43,10 +43,18 @@ type predicate interface {
 type NotFoundError struct {
 	// Suggestions are paths that exist, nearest first.
 	Suggestions []string
+	// Incomplete is set if the inner archive has lost members, and so may have had it.
+	Incomplete bool
 }
 
-func (*NotFoundError) isPredicate()  {}
-func (*NotFoundError) Error() string { return "not found in the archive" }
+func (*NotFoundError) isPredicate() {}
+
+func (e *NotFoundError) Error() string {
+	if e.Incomplete {
+		return "not found in what can be read of its archive, which is cut short or damaged"
+	}
+	return "not found in the archive"
+}
 
 // A NotAFileError is the cause of a [PathError] for a directory or a symbolic link.
 type NotAFileError struct {

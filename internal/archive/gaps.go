@@ -36,8 +36,9 @@ const (
 
 // A Gap counts the files that one kind concerns.
 type Gap struct {
-	Kind     GapKind
-	Files    int64
+	Kind  GapKind
+	Files int64
+	// Examples are the first paths. One that is too long to ask for is cut.
 	Examples []string
 	// Glob leads into the files of a GapInnerArchive.
 	Glob string
@@ -56,7 +57,7 @@ func (g *Gaps) Add(path string, kind GapKind) *Gap {
 	}
 	gap := &(*g)[i]
 	if gap.Files++; len(gap.Examples) < maxExamples {
-		gap.Examples = append(gap.Examples, strings.Clone(path))
+		gap.Examples = append(gap.Examples, strings.Clone(strings.ToValidUTF8(path[:min(len(path), entrypath.MaxLength)], "")))
 	}
 	return gap
 }

@@ -56,7 +56,7 @@ func (l Listing) At(i int) Member {
 	if l.members != nil {
 		return l.members[i]
 	}
-	return l.root.member(int(l.numbers[i]))
+	return l.root.member(int(l.numbers[i])).shown()
 }
 
 // List returns the entries that s selects. s has one glob, and nothing else.
@@ -129,7 +129,7 @@ type collector struct {
 	weight  budget.Weight
 }
 
-func (c *collector) Leave(_ context.Context, release func()) { release() }
+func (c *collector) Leave(_ context.Context, release func(), _ bool) { release() }
 
 func (c *collector) Visit(ctx context.Context, step Step) error {
 	switch {
@@ -139,7 +139,7 @@ func (c *collector) Visit(ctx context.Context, step Step) error {
 		c.listing.gaps.AddDamage(step.Path, step.Damage)
 	case step.Kind == Selected && step.Name != "" && !step.Has(catalog.Hidden):
 		// The strings are copied, so that the names of an evicted table can be freed.
-		m := Member{Entry: step.Entry, Path: strings.Clone(step.Path)}
+		m := Member{Entry: step.shown().Entry, Path: strings.Clone(step.Path)}
 		m.Name = m.Path[len(m.Path)-len(m.Name):]
 		c.listing.members = append(c.listing.members, m)
 		return c.weight.Grow(ctx, memberBytes+int64(len(m.Path)+len(m.Link)))

@@ -54,7 +54,7 @@ func (m Member) Unreadable() string {
 	case m.Method == catalog.Special:
 		return "a device or a pipe"
 	case m.Method == catalog.HardLink:
-		return fmt.Sprintf("a hard link to %.200q, which is not in the archive", m.Link)
+		return fmt.Sprintf("a hard link to %.200q, which is no regular file of the archive", m.Link)
 	case codecs[m.Method] == nil:
 		return "compressed with " + rangezip.MethodName(m.Method) + ", which is not supported"
 	}
@@ -69,6 +69,15 @@ func (m Member) Unreadable() string {
 func (m Member) Excluded() bool {
 	rules := m.in.reader.config.Rules
 	return rules.Excludes(m.Path) || m.Link != "" && m.Type() == catalog.TypeFile && rules.Excludes(m.in.prefix+m.Link)
+}
+
+// shown returns m as a listing has it. The target of a symbolic link is its content,
+// which the rules may cover.
+func (m Member) shown() Member {
+	if m.Type() == catalog.TypeSymlink && m.Link != "" && m.Excluded() {
+		m.Link = ""
+	}
+	return m
 }
 
 // refuse returns why m's content is not to be read, if so.

@@ -7,6 +7,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/seekable"
 )
 
 // maxSeparatorsTried bounds the look-ups for one level of a path. Only a name that
@@ -37,7 +38,7 @@ func (r *Reader) Member(ctx context.Context, path string) (Member, error) {
 		if err != nil {
 			return Member{}, err
 		}
-		return Member{}, &PathError{Path: path, Err: &NotFoundError{Suggestions: suggestions}}
+		return Member{}, &PathError{Path: path, Err: &NotFoundError{Suggestions: suggestions, Incomplete: c.damage != seekable.Undamaged}}
 	}
 	return c.member(number), nil
 }

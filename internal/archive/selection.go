@@ -186,6 +186,11 @@ func anyMatches(globs []glob.Glob, c *container, name string) bool {
 
 // looksLikeArchive goes by a name alone.
 func looksLikeArchive(name string) bool {
+	return slices.Contains([]string{".zip", ".tar", ".jar", ".war", ".ear", ".aar", ".apk", ".whl", ".nupkg"}, extension(name))
+}
+
+// extension returns that of a file's content, in lower case: ".tar" for "a.TGZ".
+func extension(name string) string {
 	name, _ = entrypath.CutCompression(name)
-	return slices.Contains([]string{".zip", ".tar", ".jar", ".war", ".ear", ".aar", ".apk", ".whl", ".nupkg"}, strings.ToLower(path.Ext(name)))
+	return strings.ToLower(path.Ext(name))
 }

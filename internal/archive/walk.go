@@ -75,7 +75,7 @@ func (s Step) Next() Trail {
 // InnerGlob returns a glob that leads into s, and into others that the query has
 // treated alike.
 func (s Step) InnerGlob() string {
-	if s.Kind == Passed {
+	if s.Kind == Passed && !s.route.here.matches(s.Name) {
 		return s.route.intoPassed
 	}
 	return s.route.intoSelected()
@@ -112,8 +112,10 @@ func (s Step) From(b Batch) Step {
 type Visitor interface {
 	Visit(ctx context.Context, step Step) error
 	// Leave follows the last step in an archive, also when the walk fails. The
-	// Visitor calls release once it has finished reading those steps.
-	Leave(ctx context.Context, release func())
+	// Visitor calls release once it has finished reading those steps. If urgent is
+	// set, it does so before it returns: the walk has no memory to spare for an archive
+	// that it has left.
+	Leave(ctx context.Context, release func(), urgent bool)
 }
 
 // Walk visits what s selects from a trail on, in the order in which it is stored.
@@ -121,10 +123,11 @@ type Visitor interface {
 // leads to some part of s.
 func (s *Selection) Walk(ctx context.Context, from Trail, v Visitor) error {
 	l := s.newLevel(s.root, s.routes, nil, s.Funds().Lease.Part())
-	if err := l.walk(ctx, from, v); err != nil || s.root.damage == seekable.Undamaged {
+	// The step for the archive's own damage is numbered as if it were its last entry.
+	root := Member{Path: s.root.path(), in: s.root, number: s.root.Len()}
+	if err := l.walk(ctx, from, v); err != nil || s.root.damage == seekable.Undamaged || len(from) > 0 && from[0] > root.number {
 		return err
 	}
-	root := Member{Path: s.root.path(), in: s.root, number: s.root.Len()}
 	return v.Visit(ctx, Step{Member: root, Kind: Damaged, Damage: s.root.damage, level: l})
 }
 
@@ -188,8 +191,12 @@ func (l *level) selecting(name string) *route {
 
 // passing returns a route that would select files in an archive called name, or nil.
 func (l *level) passing(name string) *route {
+	if !looksLikeArchive(name) || anyMatches(l.selection.exclude, l.in, name) {
+		return nil
+	}
 	for i := range l.routes {
-		if r := &l.routes[i]; r.passing != nil && looksLikeArchive(name) && r.passing.Matches(name) && !anyMatches(l.selection.exclude, l.in, name) {
+		// A name that the route matches has been left out only by [Query.Include].
+		if r := &l.routes[i]; r.here.matches(name) || r.passing != nil && r.passing.Matches(name) {
 			return r
 		}
 	}
@@ -227,7 +234,8 @@ func (l *level) runEnd(number int, off, maxGap, maxLen int64, wanted func(name s
 }
 
 func (l *level) walk(ctx context.Context, from Trail, v Visitor) error {
-	defer v.Leave(ctx, l.close)
+	// A serial archive also holds the decoders of its stream.
+	defer func() { v.Leave(ctx, l.close, l.in.serial || !l.lease.CountAsBorrowed()) }()
 	defer l.pacer.Pause()
 	first := 0
 	if len(from) > 0 {

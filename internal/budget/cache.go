@@ -66,9 +66,7 @@ func (p *Pool) letGo(it *item, l *Lease) {
 	}
 	switch {
 	case len(it.holders) > 0:
-		p.resources[memory].held += it.size
-		it.payer().caller.held[memory] += it.size
-		it.payer().memory += it.size
+		p.charge(it.payer(), it.size)
 	case p.items[it.key] == it:
 		it.idle = p.idle.PushFront(it)
 		p.idleBytes += it.size
@@ -100,9 +98,9 @@ type itemWeight struct {
 func (w itemWeight) Grow(ctx context.Context, n int64) error {
 	p := w.pool
 	p.mu.Lock()
-	payer := w.item.payer()
+	payer := w.item.holders[0]
 	p.mu.Unlock()
-	return p.await(ctx, memory, payer, n, func() { w.add(n) })
+	return p.await(ctx, request{kind: memory, call: payer.call, n: n, grant: func() { w.add(n) }, restarts: payer.restarts})
 }
 
 func (w itemWeight) Adjust(n int64) bool {
@@ -114,7 +112,7 @@ func (w itemWeight) Adjust(n int64) bool {
 	case n <= 0:
 		w.item.size += n
 		p.giveBack(memory, payer, -n)
-	case payer.caller.held[memory]+n <= p.limit(memory, payer.caller, continueShare):
+	case payer.unclaimed(n) == 0, payer.caller.held[memory]+payer.unclaimed(n) <= p.limit(memory, payer.caller, continueShare):
 		w.add(n)
 	default:
 		return false
@@ -174,7 +172,7 @@ func Load[V any](ctx context.Context, l *Lease, key string, load func(Weight) (V
 				return it.value.(V), nil
 			}
 			// Holding a value keeps it from being evicted, so that needs room too.
-			if err := p.await(ctx, memory, l.call, size, func() {}); err != nil {
+			if err := p.await(ctx, request{kind: memory, call: l.call, n: size, grant: func() {}, restarts: l.restarts}); err != nil {
 				return value, err
 			}
 		}

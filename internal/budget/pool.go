@@ -85,11 +85,22 @@ const (
 // underWay is the memory from which a call counts as work in progress.
 const underWay = 64 << 10
 
+// restartAfter is how long work that can start again waits with memory in hand.
+const restartAfter = 200 * time.Millisecond
+
+// A request is for n more of a resource.
+type request struct {
+	kind resourceKind
+	call *call
+	n    int64
+	// grant takes it, and is called under the lock.
+	grant    func()
+	restarts bool // See [Lease.Attempt].
+}
+
 // A waiter is a request that did not fit when it was made.
 type waiter struct {
-	n       int64
-	call    *call
-	grant   func()
+	request
 	granted chan struct{}
 }
 
@@ -134,22 +145,36 @@ func (p *Pool) limit(kind resourceKind, who *caller, s share) int64 {
 // admits reports whether c may take n more.
 func (p *Pool) admits(kind resourceKind, c *call, n int64) bool {
 	s := startShare
-	if kind == memory && (c.memory >= underWay || c.caller.held[memory]-c.memory < underWay) {
-		s = continueShare // It is in progress, or it is all that its caller is doing.
+	if kind == memory {
+		if n = c.unclaimed(n); n == 0 {
+			return true
+		}
+		if c.charged >= underWay || c.caller.held[memory]-c.charged < underWay {
+			s = continueShare // It is in progress, or it is all that its caller is doing.
+		}
 	}
 	return c.caller.held[kind]+n <= p.limit(kind, c.caller, s)
 }
 
 // take gives c n more, which may be negative.
 func (p *Pool) take(kind resourceKind, c *call, n int64) {
-	p.resources[kind].held += n
-	c.caller.held[kind] += n
 	if kind == memory {
-		c.memory += n
+		p.charge(c, n)
 		p.evict()
-	} else if n > 0 {
-		c.turnsTaken++
+		return
 	}
+	p.resources[turns].held += n
+	c.caller.held[turns] += n
+	c.turnsTaken += max(n, 0)
+}
+
+// charge adds n to c's memory, and brings what is counted for c up to date.
+func (p *Pool) charge(c *call, n int64) {
+	c.memory += n
+	more := max(c.claim, c.needs()) + c.borrowed - c.charged
+	c.charged += more
+	c.caller.held[memory] += more
+	p.resources[memory].held += more
 }
 
 // giveBack returns n of what c holds, and serves the waiters that then fit.
@@ -158,7 +183,7 @@ func (p *Pool) giveBack(kind resourceKind, c *call, n int64) {
 	for r := &p.resources[kind]; ; {
 		next := -1
 		for i, w := range r.waiters {
-			if (next < 0 || w.precedes(kind, r.waiters[next])) && p.admits(kind, w.call, w.n) {
+			if (next < 0 || w.precedes(r.waiters[next])) && p.admits(kind, w.call, w.n) {
 				next = i
 			}
 		}
@@ -174,49 +199,61 @@ func (p *Pool) giveBack(kind resourceKind, c *call, n int64) {
 
 // precedes puts first the caller who holds least and then the call that has
 // computed least, so that a short call overtakes long ones of its own caller.
-func (w *waiter) precedes(kind resourceKind, other *waiter) bool {
+func (w *waiter) precedes(other *waiter) bool {
+	kind := w.kind
 	return cmp.Or(cmp.Compare(w.call.caller.held[kind], other.call.caller.held[kind]), cmp.Compare(w.call.turnsTaken, other.call.turnsTaken)) < 0
 }
 
-// await calls grant, under the lock, once c may take n more. Only a wait for
-// memory is limited: a turn soon comes.
-func (p *Pool) await(ctx context.Context, kind resourceKind, c *call, n int64, grant func()) error {
-	r := &p.resources[kind]
+// await grants req once there is room for it. Only a wait for memory is limited: a
+// turn soon comes.
+func (p *Pool) await(ctx context.Context, req request) error {
+	r, c := &p.resources[req.kind], req.call
 	most := continueShare.of(r.capacity)
-	if n > most {
+	if req.n > most {
 		return ErrTooLarge
 	}
 	p.mu.Lock()
-	if p.admits(kind, c, n) {
-		grant()
-		p.mu.Unlock()
+	defer p.mu.Unlock()
+	if p.admits(req.kind, c, req.n) {
+		req.grant()
 		return nil
 	}
-	w := &waiter{n: n, call: c, grant: grant, granted: make(chan struct{})}
-	r.waiters = append(r.waiters, w)
-	p.mu.Unlock()
-
 	var timeout <-chan time.Time
-	if kind == memory {
-		timeout = time.After(p.wait)
+	restarts := false
+	if req.kind == memory {
+		fits, wait := c.needs()+req.n <= most, p.wait
+		if !fits && (c.forks == 0 || c.tooLarge) {
+			return ErrTooLarge
+		}
+		if restarts = req.restarts && fits && c.charged >= underWay; restarts {
+			wait = min(wait, restartAfter)
+		}
+		timeout = time.After(wait)
 	}
+	needs := c.needs() + req.n
+	w := &waiter{request: req, granted: make(chan struct{})}
+	r.waiters = append(r.waiters, w)
+
+	p.mu.Unlock()
 	select {
 	case <-w.granted:
-		return nil
 	case <-timeout:
 	case <-ctx.Done():
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
+
 	i := slices.Index(r.waiters, w)
 	if i < 0 {
-		return nil // It was granted meanwhile.
+		return nil // It has been granted.
 	}
 	r.waiters = slices.Delete(r.waiters, i, i+1)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case c.memory+n > most:
+	case restarts:
+		return &blockedError{needs: needs}
+	case c.memory+req.n > most:
+		c.tooLarge = true
 		return ErrTooLarge
 	}
 	return ErrOverloaded

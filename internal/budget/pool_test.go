@@ -161,3 +161,54 @@ func TestANewcomerOvertakesThoseWhoComputeMuch(t *testing.T) {
 		}
 	})
 }
+
+func TestACallDoesNotWaitForItself(t *testing.T) {
+	withPool(t, 64*mib, func(t *testing.T, p *Pool) {
+		l, start := leaseOf(t, p, "a"), time.Now()
+		defer l.Release()
+		reserve(t, l, 40*mib, nil)
+		reserve(t, l, 10*mib, ErrTooLarge)
+		if waited := time.Since(start); waited != 0 {
+			t.Errorf("waited %v", waited)
+		}
+		// Other work of the call may end, and is waited for.
+		fork := l.Fork()
+		reserve(t, fork, 8*mib, nil)
+		time.AfterFunc(time.Millisecond, fork.Release)
+		reserve(t, l, 8*mib, nil)
+	})
+}
+
+func TestACallStartsAgainWithoutWhatItHasBorrowed(t *testing.T) {
+	withPool(t, 64*mib, func(t *testing.T, p *Pool) {
+		l := leaseOf(t, p, "a")
+		defer l.Release()
+		wantErr(t, l.Attempt(t.Context(), func(part *Lease) error {
+			part.Borrow(16 * mib)
+			_, err := Load(t.Context(), part, "table", func(w Weight) (int, error) { return 0, w.Grow(t.Context(), 40*mib) })
+			return err
+		}), nil)
+	})
+}
+
+func TestCallsThatBlockEachOtherStartAgainWithAllThatTheyNeed(t *testing.T) {
+	withPool(t, 64*mib, func(t *testing.T, p *Pool) {
+		var calls sync.WaitGroup
+		for range 32 {
+			calls.Go(func() {
+				l := leaseOf(t, p, "a")
+				defer l.Release()
+				wantErr(t, l.Attempt(t.Context(), func(part *Lease) error {
+					for _, n := range []int64{mib, mib / 2, 10 * mib} {
+						if _, err := part.Reserve(t.Context(), n); err != nil {
+							return err
+						}
+						time.Sleep(time.Millisecond)
+					}
+					return nil
+				}), nil)
+			})
+		}
+		calls.Wait()
+	})
+}

@@ -150,7 +150,8 @@ func (b *Builder) Finish(dataEnd int64) *Table {
 }
 
 // resolveHardLinks gives each hard link the data of the file that it names, and
-// reports whether there was any.
+// reports whether there was any. A link to another link gets none: the exclusion
+// rules see only the name that a link gives, so that must be the data's own.
 func (t *Table) resolveHardLinks() (resolved bool) {
 	if len(t.links) == 0 {
 		return false
@@ -160,8 +161,11 @@ func (t *Table) resolveHardLinks() (resolved bool) {
 		if link.method != HardLink {
 			continue
 		}
-		if at, ok := t.Named(t.links[link.name]); ok && t.records[at].method != HardLink && t.records[at].mode.Type() == TypeFile {
-			file := &t.records[at]
+		at, ok := t.Named(t.links[link.name])
+		if !ok {
+			continue
+		}
+		if file := &t.records[at]; file.mode.Type() == TypeFile && t.links[file.name] == "" {
 			link.start, link.size, link.compressed, link.method = file.start, file.size, file.compressed, file.method
 			link.flags |= file.flags & CutShort
 			resolved = true

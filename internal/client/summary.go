@@ -2,15 +2,12 @@ package client
 
 import (
 	"slices"
+	"strings"
 
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
-const (
-	maxExamples = 5
-	// everyInnerArchive stands in for globs that differ from page to page.
-	everyInnerArchive = "**/*!/**"
-)
+const maxExamples = 5
 
 // addSummary adds what one call of a search has covered to what those before it have.
 func addSummary(all, next *pb.SearchSummary) {
@@ -35,7 +32,8 @@ func addSummary(all, next *pb.SearchSummary) {
 		c := all.GetCaveats()[i]
 		c.Files, c.Examples = c.GetFiles()+more.GetFiles(), joinExamples(c.GetExamples(), more.GetExamples())
 		if c.GetGlob() != more.GetGlob() {
-			c.Glob = everyInnerArchive
+			// Globs that differ from page to page give way to one for every archive at that level.
+			c.Glob = strings.Repeat("**/*!/", max(strings.Count(c.GetGlob(), "!/"), strings.Count(more.GetGlob(), "!/"))) + "**"
 		}
 	}
 }

@@ -21,7 +21,11 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 )
 
-const blockSize = 512
+const (
+	blockSize = 512
+	// maxName is a zip's limit. A longer name, which no path can mean, is cut there.
+	maxName = math.MaxUint16
+)
 
 // Bytes are a tar archive, whose length may be unknown.
 type Bytes interface {
@@ -48,6 +52,12 @@ func StartsWithTar(head []byte) bool {
 		unsigned, signed = unsigned+int64(b), signed+int64(int8(b))
 	}
 	return err == nil && (declared == unsigned || declared == signed)
+}
+
+// IsEmpty reports whether head could start an archive with no members. That is all
+// zeros, as are the starts of many other files.
+func IsEmpty(head []byte) bool {
+	return len(head) >= 2*blockSize && len(bytes.TrimLeft(head, "\x00")) == 0
 }
 
 // An Ending says how an archive ends.
@@ -191,6 +201,9 @@ func isSparse(header *tar.Header) bool {
 func newMember(header *tar.Header, h catalog.Header) *member {
 	const volumeLabel = 'V'
 	m := &member{Header: h, name: entrypath.Unix.Tidy(header.Name), listed: header.Typeflag != tar.TypeXGlobalHeader && header.Typeflag != volumeLabel}
+	if len(m.name) > maxName {
+		m.name = strings.ToValidUTF8(m.name[:maxName], "")
+	}
 	if m.name != header.Name {
 		m.Flags |= catalog.Respelt
 	}

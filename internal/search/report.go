@@ -94,7 +94,7 @@ func (r *report) addProgress(f *finding) error {
 		if err := r.accept(matchBytes(f.step.Path, m)); err != nil {
 			return err
 		}
-		r.countFile()
+		r.enter(f)
 		r.unsent.Matches = append(r.unsent.Matches, Match{Path: f.step.Path, Match: *m})
 		r.unsentWeight += int64(len(m.Spans)) * spanBytes
 		if r.at.Trail, r.at.Position, r.found = trail, m.Next, true; !m.Continued {
@@ -104,13 +104,19 @@ func (r *report) addProgress(f *finding) error {
 			return err
 		}
 	}
-	r.countFile()
+	r.enter(f)
 	r.summary.Bytes += f.Scanned
 	r.at, r.found = Place{Trail: trail, Position: f.Next, Lines: f.lines}, r.found || f.Count > 0
+	return nil
+}
+
+// enter counts the file and the gaps of f as soon as any of f is accepted. The next
+// page starts further on, and may not meet them.
+func (r *report) enter(f *finding) {
+	r.countFile()
 	r.note(f.step.Path, archive.GapLongLine, f.SplitLine)
 	r.note(f.step.Path, archive.GapInvalidBytes, f.InvalidBytes)
 	r.note(f.step.Path, archive.GapUTF16, f.NULs)
-	return nil
 }
 
 // note counts a gap of the file in progress once, if it has it.

@@ -51,6 +51,7 @@ type rpc struct {
 	cancel context.CancelFunc
 	limits Limits
 	config archive.Config
+	lease  *budget.Lease
 	// answered is the archive of which the caller has had a part, if any.
 	answered string
 }
@@ -75,8 +76,9 @@ func (s *Service) start(ctx context.Context, req request, e extent) (*rpc, error
 			Limits:      catalog.Limits{Entries: s.limits.Entries, DirectoryBytes: s.limits.DirectoryBytes},
 			Checkpoints: s.limits.Checkpoints, InnerDepth: s.limits.InnerDepth,
 		},
-		Pool: s.pool, Lease: s.pool.Lease(budget.WithCaller(ctx, callerOf(ctx))),
+		Pool: s.pool,
 	}}
+	r.lease = s.pool.Lease(budget.WithCaller(ctx, callerOf(ctx)))
 	if e == bounded {
 		r.config.Limits.Inflate = s.limits.Inflate
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) > leastDeadline {
@@ -89,7 +91,7 @@ func (s *Service) start(ctx context.Context, req request, e extent) (*rpc, error
 
 func (r *rpc) end() {
 	r.cancel()
-	r.config.Lease.Release()
+	r.lease.Release()
 }
 
 // callerOf returns whose share a call draws on: the user that its client names, or
@@ -108,6 +110,7 @@ func callerOf(ctx context.Context) string {
 
 // read runs work with a reader of the archive. If the object was replaced under
 // it, and the caller has seen nothing of the old one, it starts again on the new.
+// work is also run again as [budget.Lease.Attempt] says.
 func (r *rpc) read(work func(*archive.Reader) error) error {
 	for again := true; ; again = false {
 		if err := r.readOnce(work); !errors.Is(err, store.ErrChanged) || r.answered != "" || !again {
@@ -117,13 +120,18 @@ func (r *rpc) read(work func(*archive.Reader) error) error {
 }
 
 func (r *rpc) readOnce(work func(*archive.Reader) error) error {
-	reader := archive.NewReader(r.config)
-	defer reader.Close()
-	err := work(reader)
-	if errors.Is(err, store.ErrChanged) {
-		reader.Forget()
-	}
-	return r.explainLimit(err, reader.Reached())
+	var reached int64
+	err := r.lease.Attempt(r.ctx, func(lease *budget.Lease) error {
+		reader := archive.NewReader(r.config, lease)
+		defer reader.Close()
+		err := work(reader)
+		if errors.Is(err, store.ErrChanged) {
+			reader.Forget()
+		}
+		reached = max(reached, reader.Reached())
+		return err
+	})
+	return r.explainLimit(err, reached)
 }
 
 // serve runs an RPC that has one response.

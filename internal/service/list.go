@@ -13,7 +13,7 @@ const (
 	maxPageEntries     = 10_000
 	// maxPageBytes keeps a response under gRPC's usual 4 MiB.
 	maxPageBytes = 2 << 20
-	// entryBytes is what an entry costs of page_bytes beyond its path.
+	// entryBytes is what an entry costs of page_bytes beyond its strings.
 	entryBytes = 64
 	// entryMemory is a generous weight for an entry in a response and in its encoding.
 	entryMemory = 512
@@ -63,7 +63,7 @@ func listPage(listing archive.Listing, first, n, room int) []*pb.Entry {
 	entries := make([]*pb.Entry, 0, n)
 	for i := range n {
 		entry := describeMember(listing.At(first + i))
-		if room -= len(entry.GetPath()) + len(entry.GetLinkTarget()) + entryBytes; room < 0 && i > 0 {
+		if room -= len(entry.GetPath()) + len(entry.GetLinkTarget()) + len(entry.GetUnreadable()) + entryBytes; room < 0 && i > 0 {
 			break
 		}
 		entries = append(entries, entry)

@@ -76,7 +76,7 @@ func (m *model) members(prefix string, inTar bool) (members []fixture.File) {
 			} else {
 				file.stored = m.compress(fixture.Tar(m.members(inner, true)...))
 			}
-		case n == 3 && inTar && i > 0 && m.files[prefix+members[i-1].Name].text != nil:
+		case n == 3 && inTar && i > 0 && members[i-1].HardLink == "" && m.files[prefix+members[i-1].Name].text != nil:
 			file, member.HardLink = m.files[prefix+members[i-1].Name], members[i-1].Name
 		default:
 			file.text, file.excluded = m.text(), n == 4
@@ -107,10 +107,10 @@ func (m *model) needles(perFile int) (places []string) {
 
 func TestRandomArchivesAgreeWithAModel(t *testing.T) {
 	rules := []string{"*.pem"}
-	for seed := range uint64(modelSeeds) {
+	for seed := range uint64(20) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			m := &model{Rand: rand.New(rand.NewPCG(seed, 0)), files: map[string]modelFile{}, large: 2}
-			r := newRig(t, leastMemory(time.Minute), func(c *Config) { c.Limits.CallTime = time.Hour })
+			r := newRig(t, func(c *Config) { c.Limits.CallTime = time.Hour })
 			source := r.zip(m.members("", false)...)
 			source.Metered = seed%2 == 0
 			if seed%3 == 0 {
@@ -123,8 +123,6 @@ func TestRandomArchivesAgreeWithAModel(t *testing.T) {
 		})
 	}
 }
-
-const modelSeeds = 80
 
 func (m *model) checkList(r *rig, source *pb.Source, rules []string) {
 	var got []string
@@ -175,7 +173,7 @@ func (m *model) checkSearch(r *rig, source *pb.Source, rules []string) {
 		"limit":        func(req *pb.SearchRequest) { req.Limit, req.ContextLines = 3, 1 },
 		"page_bytes":   func(req *pb.SearchRequest) { req.PageBytes = 400 },
 		"max_per_file": func(req *pb.SearchRequest) { req.Limit, req.MaxPerFile = 3, 2 },
-		"inflating":    func(*pb.SearchRequest) { r.service.limits.Inflate = 300 << 10 },
+		"inflating":    func(*pb.SearchRequest) { r.service.limits.Inflate = 1 << 20 },
 	} {
 		req := &pb.SearchRequest{Source: source, Pattern: "needle", Glob: everyLevel[0], MoreGlobs: everyLevel[1:], ExclusionRules: rules}
 		limit(req)

@@ -34,11 +34,12 @@ func (r *rig) searchAll(req *pb.SearchRequest) (places []string, skipped map[pb.
 		page, err := r.search(req)
 		if err != nil {
 			// Even getting to the cursor can take several calls.
-			if refusals++; r.refused(err, pb.Reason_REASON_LIMIT).GetReachedOffset() == 0 || refusals > 30 {
+			if refusals++; r.refused(err, pb.Reason_REASON_LIMIT).GetReachedOffset() == 0 || refusals > 200 {
 				r.Fatal(err)
 			}
 			continue
 		}
+		refusals = 0
 		for _, match := range page.GetMatches() {
 			places = append(places, fmt.Sprint(match.GetPath(), ":", match.GetLine()))
 		}

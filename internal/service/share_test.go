@@ -3,6 +3,7 @@ package service
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"testing"
@@ -136,4 +137,38 @@ func TestACrowdOfTailsFetchesTheLogOnce(t *testing.T) {
 	if requests, fetched := r.traffic(); requests != 1 || fetched > 512<<10 {
 		t.Errorf("a later window took %d requests for %d bytes", requests, fetched)
 	}
+}
+
+// A search runs ahead into later archives, and must not thereby take the memory
+// that it needs for the one that it is reporting.
+func TestASearchOfManyTarballsFitsTheLeastMemory(t *testing.T) {
+	log := append(fixture.LogBytes(1, 3<<20), "needle\n"...)
+	tarball := fixture.Zstd.Compress(fixture.Tar(dataFile("a.log", log), dataFile("b.log.zst", fixture.Zstd.Compress(log))))
+	var files []fixture.File
+	for i := range 8 {
+		files = append(files, fixture.File{Name: fmt.Sprint(i), Data: tarball, Method: fixture.Store})
+	}
+	r := newRig(t, leastMemory(5*time.Second))
+	if got, skipped, _ := r.searchAll(&pb.SearchRequest{Source: r.zip(files...), Pattern: "needle", Glob: "*!/*"}); len(got) != 2*len(files) {
+		t.Errorf("found %q, skipped %v", got, skipped)
+	}
+}
+
+func TestACrowdOfReadersOfDifferentZstdFilesAllFinish(t *testing.T) {
+	packed := fixture.Zstd.Compress(fixture.LogBytes(1, 5<<20))
+	var files []fixture.File
+	for i := range 40 {
+		files = append(files, fixture.File{Name: fmt.Sprint(i), Data: packed, Method: fixture.Store})
+	}
+	r := newRig(t, leastMemory(20*time.Second))
+	source := r.zip(files...)
+	var crowd sync.WaitGroup
+	for _, file := range files {
+		crowd.Go(func() {
+			if _, err := r.ReadText(t.Context(), &pb.ReadTextRequest{Source: source, Path: file.Name, ByteLimit: 32 << 10, Window: lastLines(1)}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	crowd.Wait()
 }

@@ -45,9 +45,9 @@ func startStream[M proto.Message](ctx context.Context, s *Service, req request, 
 	return &stream[M]{rpc: r, caller: ctx, write: write, written: make(chan error, 1)}, err
 }
 
-// run is [rpc.read] for work that sends. After a pause it calls work again, which
-// must check that the archive is unchanged, and go on after the last message that
-// it gave to send.
+// run is [rpc.read] for work that sends. It also calls work again after a pause.
+// Each time, work must check that the archive is unchanged, and go on after the last
+// message that it gave to send.
 func (s *stream[M]) run(work func(*archive.Reader) error) error {
 	for {
 		err := s.read(func(reader *archive.Reader) error {
@@ -76,7 +76,7 @@ func (s *stream[M]) checkUnchanged() error {
 func (s *stream[M]) send(message M) error {
 	first := s.answered == ""
 	if need := messageCopies * int64(proto.Size(message)); need > s.reserved {
-		if _, err := s.config.Lease.Reserve(s.caller, need-s.reserved); err != nil {
+		if _, err := s.lease.Reserve(s.caller, need-s.reserved); err != nil {
 			return err
 		}
 		s.reserved = need

@@ -94,9 +94,13 @@ func (p *planner[T]) Visit(ctx context.Context, step archive.Step) error {
 
 // Leave implements [archive.Visitor]. The archive is held until a task has been
 // reported that follows all its steps.
-func (p *planner[T]) Leave(ctx context.Context, release func()) {
-	p.next.afterwards = append(p.next.afterwards, release)
-	_ = p.launch(ctx) // A failure is the context's, or is reported with the task.
+func (p *planner[T]) Leave(ctx context.Context, release func(), urgent bool) {
+	last := p.next
+	last.afterwards = append(last.afterwards, release)
+	// A failure is the context's, or is reported with the task.
+	if p.launch(ctx) == nil && urgent {
+		_ = last.awaitReport(ctx)
+	}
 }
 
 // launch starts the task that is being filled.
@@ -108,6 +112,7 @@ func (p *planner[T]) launch(ctx context.Context) error {
 	}
 	t := p.next
 	p.next = newTask[T](p.selection.Funds())
+	t.Lease = p.selection.Funds().Lease.Fork()
 	p.tasks <- t // It has room for every task that has a token.
 
 	// Bytes that are best read in order are fetched here, and any others by the task.
@@ -135,11 +140,7 @@ func (p *planner[T]) launch(ctx context.Context) error {
 		})
 	})
 	if serial && t.streams {
-		select {
-		case <-t.reported:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		return t.awaitReport(ctx)
 	}
 	return nil
 }

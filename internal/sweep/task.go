@@ -16,7 +16,8 @@ const maxPending = 256 << 10
 // It is the [budget.Budget] of its reads. Until it is the one being reported it only
 // borrows, so the tasks behind that one can never keep it from its memory.
 type task[T any] struct {
-	*budget.Lease
+	*budget.Lease // Nil until it is launched.
+
 	funds archive.Funds
 
 	steps []archive.Step
@@ -37,7 +38,7 @@ type task[T any] struct {
 }
 
 func newTask[T any](call archive.Funds) *task[T] {
-	t := &task[T]{Lease: call.Lease.Part(), front: make(chan struct{}), reported: make(chan struct{})}
+	t := &task[T]{front: make(chan struct{}), reported: make(chan struct{})}
 	// Each task has its own allowance, so that one that runs ahead cannot use up
 	// that of the one being reported.
 	t.funds, t.out.ready = archive.Funds{Allowance: call.Allowance.Another(t), Passing: true}, make(chan []T)
@@ -61,8 +62,20 @@ func (t *task[T]) Reserve(ctx context.Context, n int64) (release func(), err err
 	return t.Lease.Reserve(ctx, n)
 }
 
+// awaitReport waits until t has been reported and released.
+func (t *task[T]) awaitReport(ctx context.Context) error {
+	select {
+	case <-t.reported:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 func (t *task[T]) release() {
-	t.Release()
+	if t.Lease != nil {
+		t.Release()
+	}
 	for _, release := range t.afterwards {
 		release()
 	}

@@ -1,0 +1,97 @@
+package service
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/status"
+
+	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
+	"gitlab.com/artifact-proxy/artifact-proxy/test/fixture"
+)
+
+func TestLinksDoNotGetRoundTheRules(t *testing.T) {
+	r, rules := newRig(t), []string{"*.pem"}
+	source := r.zip(dataFile("t.tar", fixture.Tar(
+		textFile("key.pem", "SECRET"), fixture.File{Name: "a", HardLink: "key.pem"}, fixture.File{Name: "b", HardLink: "a"},
+		fixture.File{Name: "link.pem", Link: "SECRET"})))
+	if got, err := r.bytes(&pb.ReadEntryRequest{Source: source, Path: "t.tar!/b", ExclusionRules: rules}); err == nil {
+		t.Errorf("a link to a link gave %q", got)
+	}
+	for _, glob := range []string{"t.tar!/**", "*!/**"} {
+		if _, page := r.paths(source, glob); !strings.Contains(page.String(), "SECRET") {
+			t.Errorf("%s without rules: %v", glob, page)
+		}
+		if _, page := r.paths(source, glob, rules...); strings.Contains(page.String(), "SECRET") {
+			t.Errorf("%s: %v", glob, page)
+		}
+	}
+}
+
+func TestAFileThatWasCutOffIsNotSimplyMissing(t *testing.T) {
+	r := newRig(t)
+	source := r.zip(dataFile("t.tar", fixture.Tar(textFile("kept", "x"), textFile("lost", "x"))[:1100]))
+	_, err := r.ReadText(t.Context(), &pb.ReadTextRequest{Source: source, Path: "t.tar!/lost"})
+	if r.refused(err, pb.Reason_REASON_ENTRY_NOT_FOUND); !strings.Contains(status.Convert(err).Message(), "cut short") {
+		t.Errorf("got %v", err)
+	}
+	// The cursor after the damage has been reported does not lead to it again.
+	req := &pb.ReadEntriesRequest{Source: source, Globs: []string{"t.tar!/**"}}
+	if got := r.extract(req, 0); got["t.tar"] == nil {
+		t.Errorf("extracted %v", got)
+	}
+	if again := r.extract(req, 0); len(again) > 0 {
+		t.Errorf("extracted %v again", again)
+	}
+}
+
+func TestAnEmptyTarIsNotCorrupt(t *testing.T) {
+	r := newRig(t)
+	source := r.zip(dataFile("a.tar", make([]byte, 10240)), dataFile("b.tgz", fixture.Gzip(fixture.Tar())))
+	for _, glob := range []string{"a.tar!/**", "b.tgz!/**", "*!/**"} {
+		if paths, page := r.paths(source, glob); len(paths)+len(page.GetSkipped())+len(page.GetCaveats()) > 0 {
+			t.Errorf("%s: %v", glob, page)
+		}
+	}
+}
+
+func TestIncludeGlobsDoNotHideInnerArchives(t *testing.T) {
+	r := newRig(t)
+	logs := fixture.Zip(textFile("a.log", "hit"))
+	source := r.zip(dataFile("out/1.zip", logs), dataFile("out/2.zip", logs))
+	for _, glob := range []string{"", "out", "**"} {
+		req := &pb.SearchRequest{Source: source, Pattern: "hit", Glob: glob, IncludeGlobs: []string{"**/*.log"}}
+		first, err := r.search(req)
+		req.Glob = caveat(first.GetSummary().GetCaveats(), pb.CaveatKind_CAVEAT_KIND_INNER_ARCHIVE).GetGlob()
+		if got, _, _ := r.searchAll(req); len(got) != 2 {
+			t.Errorf("%q gives %v, %v, which leads to %q", glob, first, err, got)
+		}
+	}
+}
+
+func TestAFullPageStillNamesInvalidBytes(t *testing.T) {
+	r := newRig(t)
+	req := &pb.SearchRequest{Source: r.zip(textFile("a", "Pr\xfcfung\nhit\nhit\n")), Pattern: "hit|Prüfung", Limit: 1}
+	if page, err := r.search(req); caveat(page.GetSummary().GetCaveats(), pb.CaveatKind_CAVEAT_KIND_INVALID_BYTES) == nil {
+		t.Errorf("got %v, %v", page, err)
+	}
+}
+
+func TestOddNamesFitInAMessage(t *testing.T) {
+	var long, dangling []fixture.File
+	for i := range 6 {
+		long = append(long, textFile(fmt.Sprint(i, strings.Repeat("n", 1_000_000)), "x"))
+	}
+	for i := range maxPageEntries {
+		dangling = append(dangling, fixture.File{Name: fmt.Sprintf("%0140d", i), HardLink: strings.Repeat("\x01", 200)})
+	}
+	r := newRig(t)
+	source := r.zip(dataFile("long", fixture.Tar(long...)), dataFile("dangling", fixture.Tar(dangling...)))
+	if _, err := r.search(&pb.SearchRequest{Source: source, Pattern: "x", Glob: "long!/**"}); err != nil {
+		t.Error(err)
+	}
+	if _, err := r.ListEntries(t.Context(), &pb.ListEntriesRequest{Source: source, Glob: "dangling!/**", Limit: maxPageEntries}); err != nil {
+		t.Error(err)
+	}
+}
