@@ -153,7 +153,7 @@ func (r *Reader) Buffered() int { return len(r.unread) }
 // fill makes more content, once all before it has been read.
 func (r *Reader) fill() error {
 	if len(r.tokens) == 0 && errors.Is(r.decodeErr, errNeedInput) {
-		if err := r.nextChunk(); err == io.EOF { //nolint:errorlint // A wrapped one is a failure.
+		if err := r.nextChunk(); err == io.EOF {
 			return ErrCutShort
 		} else if err != nil {
 			return err

@@ -113,7 +113,7 @@ func (j *joiner) read() {
 
 // failure returns why the log was not read to its end, or nil.
 func (j *joiner) failure() error {
-	if j.err == io.EOF { //nolint:errorlint // A wrapped io.EOF is a failure.
+	if j.err == io.EOF {
 		return nil
 	}
 	return j.err

@@ -55,7 +55,7 @@ func Read(r io.Reader, yield func(Failure)) error {
 	}
 	p.endCase()
 	switch {
-	case err != io.EOF: //nolint:errorlint // A wrapped io.EOF is a failure.
+	case err != io.EOF:
 		return err
 	case p.suites > 0:
 		return ErrCutShort
@@ -84,7 +84,7 @@ func (p *parser) findRoot() error {
 	for range maxProlog {
 		t, err := p.next(io.Discard)
 		switch {
-		case err == io.EOF: //nolint:errorlint // A wrapped io.EOF is a failure.
+		case err == io.EOF:
 			return ErrNotReport
 		case err != nil:
 			return err

@@ -46,7 +46,7 @@ func (r Reader) Lines(ctx context.Context, first, count int64, limit Limit) (Win
 	defer stream.Close()
 	buffered := bufio.NewReaderSize(stream, 32<<10)
 	passed, err := r.passFeeds(buffered, first-1-at.Feeds)
-	if err == io.EOF { //nolint:errorlint // A wrapped io.EOF is a failure.
+	if err == io.EOF {
 		return r.atEnd(), nil
 	} else if err != nil {
 		return Window{}, err

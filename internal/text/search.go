@@ -179,7 +179,7 @@ func (s *streamSearch) fill(p []byte) (n int) {
 }
 
 func (s *streamSearch) atEOF() bool {
-	return s.readErr == io.EOF //nolint:errorlint // A wrapped io.EOF is a failure.
+	return s.readErr == io.EOF
 }
 
 // readBlock returns the next whole lines. There are none if the source has
