@@ -58,7 +58,7 @@ func parseDirectory(ctx context.Context, r *bufio.Reader, d Directory, table *ca
 			break // A digital signature may follow the last record.
 		}
 		var record centralRecord
-		n := record.parseFixed(raw)
+		n := record.parseFixed((*[centralLen]byte)(raw))
 		if int64(n) > left {
 			return fault.CorruptArchive("entry %d runs past the end of the central directory", table.Len()+1)
 		}

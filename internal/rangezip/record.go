@@ -1,6 +1,7 @@
 package rangezip
 
 import (
+	"encoding/binary"
 	"hash/crc32"
 	"math"
 	"unicode/utf8"
@@ -47,19 +48,16 @@ type centralRecord struct {
 }
 
 // parseFixed reads the fields of fixed length, and returns the length of all.
-func (r *centralRecord) parseFixed(f fields) (length int) {
-	f = f[len(centralSignature):centralLen]
-	r.host = uint8(f.uint16() >> 8)
-	f.skip(2) // The version needed.
-	r.flags = f.uint16()
-	r.Method = catalog.Method(min(f.uint16(), uint16(catalog.Unknown)))
-	r.Stamp, r.CRC32 = f.uint32(), f.uint32()
-	r.CompressedSize, r.Size = int64(f.uint32()), int64(f.uint32())
-	r.nameLen, r.extraLen = int(f.uint16()), int(f.uint16())
-	commentLen := int(f.uint16())
-	f.skip(2 + 2) // The disk, and the internal attributes.
-	attributes := f.uint32()
-	r.Start = int64(f.uint32())
+// It runs for each of millions of entries, and so goes by the fields' offsets.
+func (r *centralRecord) parseFixed(f *[centralLen]byte) (length int) {
+	le := binary.LittleEndian
+	r.host, r.flags = f[5], le.Uint16(f[8:])
+	r.Method = catalog.Method(min(le.Uint16(f[10:]), uint16(catalog.Unknown)))
+	r.Stamp, r.CRC32 = le.Uint32(f[12:]), le.Uint32(f[16:])
+	r.CompressedSize, r.Size = int64(le.Uint32(f[20:])), int64(le.Uint32(f[24:]))
+	r.nameLen, r.extraLen = int(le.Uint16(f[28:])), int(le.Uint16(f[30:]))
+	commentLen, attributes := int(le.Uint16(f[32:])), le.Uint32(f[38:])
+	r.Start = int64(le.Uint32(f[42:]))
 
 	r.Flags = catalog.DOSTime
 	if r.flags&flagEncrypted != 0 {
@@ -90,14 +88,16 @@ func unixMode(mode uint32) catalog.Mode {
 // parseRest reads what follows the fixed fields. It returns the name as it is
 // shown, and reports whether the sizes and the offset are possible.
 func (r *centralRecord) parseRest(f fields) (name []byte, possible bool) {
-	name = f.bytes(r.nameLen)
+	name = f[:r.nameLen]
 	var unicodePath fields
-	for extra := fields(f.bytes(r.extraLen)); len(extra) >= 4; {
-		id, n := extra.uint16(), int(extra.uint16())
-		if n > len(extra) {
+	for extra := f[r.nameLen:][:r.extraLen]; len(extra) >= 4; {
+		id, end := binary.LittleEndian.Uint16(extra), 4+int(binary.LittleEndian.Uint16(extra[2:]))
+		if end > len(extra) {
 			break
 		}
-		switch field := fields(extra.bytes(n)); id {
+		field := extra[4:end]
+		extra = extra[end:]
+		switch id {
 		case extraZip64:
 			r.widen(field)
 		case extraTimestamp, extraNTFS:
@@ -129,11 +129,10 @@ func (r *centralRecord) setTime(id uint16, f fields) {
 		secondsUntil1970 = 11_644_473_600
 	)
 	switch {
-	case id == extraTimestamp && len(f) >= 5 && f.bytes(1)[0]&hasModified != 0:
-		r.Stamp = f.uint32()
+	case id == extraTimestamp && len(f) >= 5 && f[0]&hasModified != 0:
+		r.Stamp = binary.LittleEndian.Uint32(f[1:])
 	case id == extraNTFS && len(f) >= ntfsTimesAt+8:
-		f.skip(ntfsTimesAt)
-		r.Stamp = uint32(max(f.uint64()/ticksPerSecond, secondsUntil1970) - secondsUntil1970)
+		r.Stamp = uint32(max(binary.LittleEndian.Uint64(f[ntfsTimesAt:])/ticksPerSecond, secondsUntil1970) - secondsUntil1970)
 	default:
 		return
 	}
