@@ -72,7 +72,7 @@ func (m Member) openInner(ctx context.Context, funds Funds) (_ *container, err e
 		prefix: m.Path + entrypath.InnerSeparator, depth: m.in.depth + 1,
 	}
 	switch {
-	case rangetar.StartsWithTar(file.Start), rangetar.IsEmpty(file.Start) && extension(m.Name) == ".tar":
+	case rangetar.StartsWithTar(file.Start), rangetar.IsEmpty(file.Start) && entrypath.Extension(m.Name) == ".tar":
 		err = c.openTar(ctx, funds.Lease, file.Content)
 	case rangezip.StartsWithZip(file.Start) || !file.Decompressed: // A zip may have other bytes in front.
 		err = c.openInnerZip(ctx, funds.Lease, file.Content)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -29,7 +28,7 @@ type Query struct {
 type Selection struct {
 	root             *container
 	routes           []*route
-	include, exclude []glob.Glob
+	include, exclude []matcher
 	id               string
 }
 
@@ -126,9 +125,9 @@ func (r *Reader) Select(ctx context.Context, q Query) (s *Selection, err error) 
 	return s, nil
 }
 
-func compileAll(patterns []string) (globs []glob.Glob, _ error) {
+func compileAll(patterns []string) (globs []matcher, _ error) {
 	for _, pattern := range patterns {
-		g, err := glob.Compile(pattern)
+		g, err := newMatcher(pattern)
 		if err != nil {
 			return nil, err
 		}
@@ -180,17 +179,6 @@ func (s *Selection) ID() string { return s.id }
 // Funds returns those of the call itself.
 func (s *Selection) Funds() Funds { return s.root.reader.funds }
 
-func anyMatches(globs []glob.Glob, c *container, name string) bool {
-	return slices.ContainsFunc(globs, func(g glob.Glob) bool { return g.Matches(name) || c.prefix != "" && g.Matches(c.prefix+name) })
-}
-
-// looksLikeArchive goes by a name alone.
-func looksLikeArchive(name string) bool {
-	return slices.Contains([]string{".zip", ".tar", ".jar", ".war", ".ear", ".aar", ".apk", ".whl", ".nupkg"}, extension(name))
-}
-
-// extension returns that of a file's content, in lower case: ".tar" for "a.TGZ".
-func extension(name string) string {
-	name, _ = entrypath.CutCompression(name)
-	return strings.ToLower(path.Ext(name))
+func anyMatches(globs []matcher, c *container, name string) bool {
+	return slices.ContainsFunc(globs, func(m matcher) bool { return m.matches(name) || c.prefix != "" && m.matches(c.prefix+name) })
 }

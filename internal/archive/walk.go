@@ -9,15 +9,16 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/byterange"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/catalog"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/fault"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/seekable"
 )
 
 const (
-	// Neighbouring files are fetched in one range of at most BatchBytes, across
-	// gaps that take less time to download than to ask around.
+	// BatchBytes is the longest range in which neighbouring files are fetched together.
 	BatchBytes = 1 << 20
-	BatchGap   = 128 << 10
+	// BatchGap is the longest gap between them: it takes less time to download than to ask around.
+	BatchGap = 128 << 10
 	// serialGap is downloaded or decoded to save one costly request.
 	serialGap = 16 << 20
 )
@@ -191,7 +192,7 @@ func (l *level) selecting(name string) *route {
 
 // passing returns a route that would select files in an archive called name, or nil.
 func (l *level) passing(name string) *route {
-	if !looksLikeArchive(name) || anyMatches(l.selection.exclude, l.in, name) {
+	if !entrypath.LooksLikeArchive(name) || anyMatches(l.selection.exclude, l.in, name) {
 		return nil
 	}
 	for i := range l.routes {
@@ -319,7 +320,7 @@ func (l *level) probe(ctx context.Context, m Member, lease *budget.Lease) (*cont
 	if m.bytes = l.in.bytes; end-start <= BatchBytes {
 		m.bytes = l.probed
 	}
-	if !looksLikeArchive(m.Name) {
+	if !entrypath.LooksLikeArchive(m.Name) {
 		if file, err := m.decode(ctx, funds, 0); err != nil || !isArchive(file.Start) {
 			return nil, m.Blame(err)
 		}

@@ -18,6 +18,7 @@ type item struct {
 	holders []*Lease
 	idle    *list.Element
 	loading chan struct{} // Closed and cleared when the load ends.
+	shed    func()        // See [Weight.OnShortage].
 	failed  bool          // The load failed, and not because its caller left.
 }
 
@@ -53,6 +54,9 @@ func (p *Pool) evict() {
 
 func (p *Pool) hold(it *item, l *Lease) {
 	it.holders, l.items = append(it.holders, l), append(l.items, it)
+	if len(it.holders) == 1 {
+		l.call.paysFor[it] = struct{}{}
+	}
 	if it.idle != nil {
 		p.leaveIdle(it)
 		p.take(memory, l.call, it.size)
@@ -64,14 +68,35 @@ func (p *Pool) letGo(it *item, l *Lease) {
 	if it.holders = slices.Delete(it.holders, at, at+1); at > 0 {
 		return
 	}
+	delete(l.call.paysFor, it)
 	switch {
 	case len(it.holders) > 0:
+		it.payer().paysFor[it] = struct{}{}
 		p.charge(it.payer(), it.size)
 	case p.items[it.key] == it:
 		it.idle = p.idle.PushFront(it)
 		p.idleBytes += it.size
 	}
 	p.giveBack(memory, l.call, it.size)
+}
+
+// shed has the values that c pays for drop what they can do without. It unlocks p meanwhile.
+func (p *Pool) shed(c *call) {
+	// Holding them keeps their weights valid, whatever the call's other parts release.
+	holder := &Lease{pool: p, call: c}
+	for it := range c.paysFor {
+		if it.shed != nil {
+			p.hold(it, holder)
+		}
+	}
+	p.mu.Unlock()
+	for _, it := range holder.items {
+		it.shed()
+	}
+	p.mu.Lock()
+	for _, it := range holder.items {
+		p.letGo(it, holder)
+	}
 }
 
 // A Weight is the memory of one cached value. It may be changed only while some
@@ -82,6 +107,9 @@ type Weight interface {
 	// Adjust adds n bytes, which may be negative. It does not wait, and reports
 	// whether there was room.
 	Adjust(n int64) bool
+	// OnShortage names, during the load, a function that drops what the value can do
+	// without. It is called rather than have that make a call too large.
+	OnShortage(shed func())
 }
 
 // Weightless is the Weight of a value that is in no cache.
@@ -89,6 +117,7 @@ var Weightless Weight = unlimited{}
 
 func (unlimited) Grow(context.Context, int64) error { return nil }
 func (unlimited) Adjust(int64) bool                 { return true }
+func (unlimited) OnShortage(func())                 {}
 
 type itemWeight struct {
 	pool *Pool
@@ -118,6 +147,12 @@ func (w itemWeight) Adjust(n int64) bool {
 		return false
 	}
 	return true
+}
+
+func (w itemWeight) OnShortage(shed func()) {
+	w.pool.mu.Lock()
+	defer w.pool.mu.Unlock()
+	w.item.shed = shed
 }
 
 func (w itemWeight) add(n int64) {

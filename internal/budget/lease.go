@@ -25,6 +25,7 @@ type call struct {
 	caller     *caller
 	turnsTaken int64
 	forks      int
+	paysFor    map[*item]struct{}
 
 	// memory is what it uses, and borrowed a part of that.
 	memory, borrowed int64
@@ -53,7 +54,7 @@ func (p *Pool) Lease(ctx context.Context) *Lease {
 		p.callers[name] = who
 	}
 	who.calls++
-	return &Lease{pool: p, call: &call{caller: who}}
+	return &Lease{pool: p, call: &call{caller: who, paysFor: map[*item]struct{}{}}}
 }
 
 // Part returns a Lease for a part of l's call, which is released before l is.

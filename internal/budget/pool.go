@@ -214,6 +214,9 @@ func (p *Pool) await(ctx context.Context, req request) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if req.kind == memory && c.needs()+req.n > most {
+		p.shed(c)
+	}
 	if p.admits(req.kind, c, req.n) {
 		req.grant()
 		return nil

@@ -191,6 +191,19 @@ func TestACallStartsAgainWithoutWhatItHasBorrowed(t *testing.T) {
 	})
 }
 
+func TestAValueGivesWayToTheCallThatHoldsIt(t *testing.T) {
+	withPool(t, 64*mib, func(t *testing.T, p *Pool) {
+		l := leaseOf(t, p, "a")
+		defer l.Release()
+		_, err := Load(t.Context(), l, "decoder", func(w Weight) (int, error) {
+			w.OnShortage(sync.OnceFunc(func() { w.Adjust(-20 * mib) }))
+			return 0, w.Grow(t.Context(), 20*mib)
+		})
+		wantErr(t, err, nil)
+		reserve(t, l, 40*mib, nil)
+	})
+}
+
 func TestCallsThatBlockEachOtherStartAgainWithAllThatTheyNeed(t *testing.T) {
 	withPool(t, 64*mib, func(t *testing.T, p *Pool) {
 		var calls sync.WaitGroup

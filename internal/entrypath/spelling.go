@@ -130,6 +130,17 @@ var compressions = [...]struct{ suffix, content string }{
 	{".tgz", ".tar"}, {".tzst", ".tar"}, {".txz", ".tar"}, {".tbz2", ".tar"}, {".tbz", ".tar"},
 }
 
+// Extension returns that of a file's content, in lower case: ".tar" for "a.TGZ".
+func Extension(name string) string {
+	name, _ = CutCompression(name)
+	return strings.ToLower(path.Ext(name))
+}
+
+// LooksLikeArchive reports whether name is that of a zip or a tar.
+func LooksLikeArchive(name string) bool {
+	return slices.Contains([]string{".zip", ".tar", ".jar", ".war", ".ear", ".aar", ".apk", ".whl", ".nupkg"}, Extension(name))
+}
+
 // CutCompression returns the name of a compressed file's content: "a.log" for
 // "a.log.GZ", and "a.tar" for "a.tgz". Any other name comes back as it is.
 func CutCompression(name string) (content string, found bool) {

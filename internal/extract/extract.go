@@ -2,6 +2,7 @@
 package extract
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -57,8 +58,9 @@ func Run(ctx context.Context, selection *archive.Selection, from Place, send fun
 	return sweep.Run(ctx, selection, sweep.Start{Trail: from.Trail, Inside: from.Offset > 0}, &job{from: from, send: send})
 }
 
-// Chunks hands the bytes [off, off+n) of content to send, in chunks that it may keep.
-// resumes says that the caller has had all before off, so that the end must be verified.
+// Chunks hands the bytes [off, off+n) of content to send, in chunks that are valid
+// until send succeeds. resumes says that the caller has had all before off, so that the
+// end must be verified.
 func Chunks(ctx context.Context, content *seekable.Content, off, n int64, resumes bool, send func([]byte) error) error {
 	if content.IsSmall() {
 		all, err := content.Head(ctx, 0)
@@ -81,8 +83,8 @@ func Chunks(ctx context.Context, content *seekable.Content, off, n int64, resume
 		return err
 	}
 	defer r.Close()
-	for ; n > 0; n -= ChunkSize {
-		chunk := make([]byte, min(n, ChunkSize))
+	for buf := make([]byte, min(n, ChunkSize)); n > 0; n -= ChunkSize {
+		chunk := buf[:min(n, ChunkSize)]
 		if _, err := io.ReadFull(r, chunk); err != nil {
 			return err
 		}
@@ -143,6 +145,9 @@ func (j *job) readFile(ctx context.Context, step archive.Step, funds archive.Fun
 		return err
 	}
 	return Chunks(ctx, content, at.Offset, step.Size-at.Offset, true, func(chunk []byte) error {
+		if !content.IsSmall() {
+			chunk = bytes.Clone(chunk) // The piece is queued, and the buffer used again.
+		}
 		if piece.Data, at.Offset = chunk, at.Offset+int64(len(chunk)); at.Offset == step.Size {
 			return nil
 		}

@@ -130,7 +130,7 @@ func (s *Scanner) readHeader(in *input) (_ Ending, ended bool, _ error) {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		return CutShort, true, nil
 	case err != nil:
-		return Trailing, true, nil
+		return Trailing, true, nil //nolint:nilerr // What is no header ends the members.
 	}
 	end := in.memberEnd(r)
 	s.last, s.next = newMember(header, describe(header, s.next, in.pos, end)), end

@@ -28,7 +28,9 @@ type Memo struct {
 // NewMemo returns an empty Memo, whose checkpoints thin out to fit maxBytes. It
 // adjusts weight as it grows, and does without what there is no room for.
 func NewMemo(maxBytes int64, weight budget.Weight) *Memo {
-	return &Memo{maxBytes: maxBytes, weight: weight, known: known{checkpoints: make([]checkpoint, 1), thinning: 1}}
+	m := &Memo{maxBytes: maxBytes, weight: weight, known: known{checkpoints: make([]checkpoint, 1), thinning: 1}}
+	weight.OnShortage(m.dropParked)
+	return m
 }
 
 // known is the content of a Memo. A copy stays valid: nothing that it points to

@@ -70,7 +70,8 @@ func (p *pass) reserveAgain() error {
 }
 
 // park keeps p for a later read, and reports whether there was room. The passes
-// of one Memo stay within its maxBytes, except that it may always have one.
+// of one Memo stay within its maxBytes, except that it may always have two: of a
+// zip inside the content, one reads the directory and the other the entries before it.
 func (m *Memo) park(p *pass) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -78,7 +79,7 @@ func (m *Memo) park(p *pass) bool {
 	for _, other := range m.parked {
 		total += other.memory
 	}
-	for len(m.parked) >= maxParked || len(m.parked) > 0 && total > m.maxBytes {
+	for len(m.parked) >= maxParked || len(m.parked) > 1 && total > m.maxBytes {
 		total -= m.takeParked(0).memory
 	}
 	if !m.weight.Adjust(p.memory + bufferSize) {
@@ -102,6 +103,14 @@ func (m *Memo) unpark(off int64) *pass {
 		return nil
 	}
 	return m.takeParked(best)
+}
+
+func (m *Memo) dropParked() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for len(m.parked) > 0 {
+		m.takeParked(0)
+	}
 }
 
 func (m *Memo) takeParked(i int) *pass {

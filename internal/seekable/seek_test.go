@@ -122,6 +122,8 @@ type scale struct {
 	full  bool
 }
 
+func (*scale) OnShortage(func()) {}
+
 func (s *scale) Adjust(n int64) bool {
 	if n > 0 && s.full {
 		return false

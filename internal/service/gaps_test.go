@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +68,17 @@ func TestIncludeGlobsDoNotHideInnerArchives(t *testing.T) {
 		if got, _, _ := r.searchAll(req); len(got) != 2 {
 			t.Errorf("%q gives %v, %v, which leads to %q", glob, first, err, got)
 		}
+	}
+}
+
+func TestIncludeAndExcludeTakeABareDirectory(t *testing.T) {
+	r := newRig(t)
+	source := r.zip(textFile("report/a", "hit"), textFile("reports", "hit"))
+	if got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "hit", ExcludeGlobs: []string{"report"}}); !slices.Equal(got, []string{"reports:1"}) {
+		t.Errorf("without the directory: %q", got)
+	}
+	if got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "hit", IncludeGlobs: []string{"report"}}); !slices.Equal(got, []string{"report/a:1"}) {
+		t.Errorf("in the directory: %q", got)
 	}
 }
 

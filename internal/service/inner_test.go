@@ -267,6 +267,21 @@ func TestStreamsWithoutCheckpointsAreDecodedAFewTimesAtMost(t *testing.T) {
 	}
 }
 
+// Reading a zip's directory and then its entries takes two decoders, even if they are
+// more than one file's share of the cache.
+func TestZipsInAZstdTarballAreNotEachReachedFromItsStart(t *testing.T) {
+	zip := fixture.Zip(fixture.File{Name: "log", Data: append(fixture.LogBytes(1, 5<<20), "needle\n"...), Method: fixture.Store})
+	var zips []fixture.File
+	for i := range 12 {
+		zips = append(zips, dataFile(fmt.Sprint(i, ".zip"), zip))
+	}
+	r := newRig(t, func(c *Config) { c.Limits.Checkpoints = 8 << 20; c.Limits.Inflate = 240 << 20 })
+	source := r.zip(fixture.File{Name: "t", Data: fixture.Zstd.Compress(fixture.Tar(zips...)), Method: fixture.Store})
+	if got, _, stops := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "needle", Glob: "t!/*!/*"}); len(got) != len(zips) || len(stops) > 1 {
+		t.Errorf("found %q, and stopped %v", got, stops)
+	}
+}
+
 func TestPagingAZstdEntryIsLinear(t *testing.T) {
 	log := fixture.LogBytes(1, 40<<20)
 	r := newRig(t)

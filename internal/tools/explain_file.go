@@ -91,7 +91,7 @@ func reportHint(path string) string {
 // separatorHint mends a path that goes on below an archive as if it were a directory.
 func separatorHint(name string) string {
 	segments := strings.Split(tidyPath(name), "/")
-	i := slices.IndexFunc(segments[:len(segments)-1], looksLikeArchive)
+	i := slices.IndexFunc(segments[:len(segments)-1], entrypath.LooksLikeArchive)
 	if i < 0 || !fitsHint(name) {
 		return ""
 	}

@@ -1,8 +1,6 @@
 package tools
 
 import (
-	"path"
-	"slices"
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
@@ -37,12 +35,6 @@ func noFileHint(pattern string) string {
 		hint += " For inner archives, try " + argument("glob", "**/*"+entrypath.InnerSeparator+anywhere) + "."
 	}
 	return hint + " list_artifact_files without glob shows the paths."
-}
-
-// looksLikeArchive goes by a name alone, which is all that a listing has.
-func looksLikeArchive(name string) bool {
-	name, _ = entrypath.CutCompression(name)
-	return slices.Contains([]string{".zip", ".tar", ".jar", ".war", ".ear", ".aar", ".apk", ".whl", ".nupkg"}, strings.ToLower(path.Ext(name)))
 }
 
 // innerGlob returns the argument that selects the files in an inner archive.

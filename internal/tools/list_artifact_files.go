@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -126,7 +127,7 @@ func listInstruction(call *Call, listing *pb.ListEntriesResponse) string {
 	}
 	var archives []string
 	for _, entry := range listing.GetEntries() {
-		if entry.GetType() == pb.EntryType_ENTRY_TYPE_FILE && entry.GetUnreadable() == "" && looksLikeArchive(entry.GetPath()) {
+		if entry.GetType() == pb.EntryType_ENTRY_TYPE_FILE && entry.GetUnreadable() == "" && entrypath.LooksLikeArchive(entry.GetPath()) {
 			archives = append(archives, entry.GetPath())
 		}
 	}
