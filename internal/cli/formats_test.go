@@ -65,7 +65,7 @@ func TestInnerArchives(t *testing.T) {
 	link := run(t, "cat", zip, "logs.tar.gz!/latest")
 	link.ends(t, exitFailure, `symbolic link to "api.log"`)
 	link.follow(t, "to read its target").prints(t, "FATAL boom\n")
-	run(t, "grep", "500", zip, "*.zip!/*/*.zip!/**", "--max-inner-depth=1").ends(t, exitFailure, "past a limit", "raise --max-inner-depth")
+	run(t, "grep", "500", zip, "*.zip!/*/*.zip!/**", "--max-inner-depth=1").ends(t, exitFailure, "past a limit", "--max-inner-depth")
 }
 
 func TestCompressedAndCutShort(t *testing.T) {

@@ -67,7 +67,7 @@ func (r gapReport) describeSkip(reason pb.SkipReason, example string) (what, nex
 	case pb.SkipReason_SKIP_REASON_LONG_LINE:
 		return r.done + " in pieces (a line over 8 MiB, where a very long match may be missed)", "for the whole text: " + r.source.command("cat", example, "--lines=1:")
 	case pb.SkipReason_SKIP_REASON_LIMIT:
-		return not + " (past a limit, as for archives nested too deep)", r.raise("--max-inner-depth or --max-memory")
+		return not + " (past a limit on memory, entries or nesting)", r.raise("--max-memory, --max-entries or --max-inner-depth")
 	case pb.SkipReason_SKIP_REASON_EXCLUDED:
 		return not + " (excluded by a rule)", ""
 	default:
