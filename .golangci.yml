@@ -307,7 +307,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^authz\.(Own.*|Download)$
+        - pattern: ^authz\.(Own.*|Download.*)$
           msg: this grant skips the AI exclusion rules, so only the command line may use it
         - pattern: \.(New)?ArchiveServiceClient$
           msg: the gRPC stub needs no grant, so only package client may use it

@@ -41,6 +41,16 @@ func Download(ctx context.Context, client *gitlab.Client, cred gitlab.Credential
 	return grantDownload(client, cred, job, archive, err)
 }
 
+// DownloadWith is [Download] for a token that may expire during the read. Each
+// renewal asks current for the one to use.
+func DownloadWith(ctx context.Context, client *gitlab.Client, current func() gitlab.Credential, project string, jobID int64) (*Grant, error) {
+	grant, err := Download(ctx, client, current(), project, jobID)
+	if err == nil {
+		grant.renew = func(ctx context.Context) (*Grant, error) { return DownloadWith(ctx, client, current, project, jobID) }
+	}
+	return grant, err
+}
+
 // grantDownload weighs the archive route's answer. Of job, only the id must be known.
 func grantDownload(client *gitlab.Client, cred gitlab.Credential, job gitlab.Job, archive gitlab.Archive, archiveErr error) (*Grant, error) {
 	if err := refusal(archiveErr, job, nil); err != nil {

@@ -42,6 +42,8 @@ type page struct {
 	account
 	gitlab *gitlab.Client
 	link   gitlab.Link
+	// glab is set if the token is glab's, which may expire during a long read.
+	glab *glab.Helper
 	// chosen is set once a job has been picked by its name.
 	chosen *gitlab.Job
 }
@@ -106,12 +108,13 @@ func (s *session) newPage(on account, server *gitlab.Client, link gitlab.Link) (
 		return nil, usageError("the URL already names a job; " + jobFlagNeeds)
 	}
 	link.JobName = cmp.Or(s.settings.Job, link.JobName)
+	p := &page{account: on, gitlab: server, link: link}
 	if on.cred.Anonymous() && !on.foreign {
-		if on.cred = glab.NewHelper(server).Credential(); !on.cred.Anonymous() {
-			on.tokenVar = glabToken
+		if helper := glab.NewHelper(server); !helper.Credential().Anonymous() {
+			p.glab, p.cred, p.tokenVar = helper, helper.Credential(), glabToken
 		}
 	}
-	return &page{account: on, gitlab: server, link: link}, nil
+	return p, nil
 }
 
 // requirePage returns the page at arg or, for want of one, that of the current branch.
@@ -146,8 +149,12 @@ func (s *session) chooseJob(ctx context.Context, p *page) error {
 }
 
 // download asks GitLab for the job's archive.
-func (p *page) download(ctx context.Context) (*authz.Grant, error) {
-	grant, err := authz.Download(ctx, p.gitlab, p.cred, p.link.Project, p.link.ID)
+func (p *page) download(ctx context.Context) (grant *authz.Grant, err error) {
+	if p.glab != nil {
+		grant, err = authz.DownloadWith(ctx, p.gitlab, p.glab.Credential, p.link.Project, p.link.ID)
+	} else {
+		grant, err = authz.Download(ctx, p.gitlab, p.cred, p.link.Project, p.link.ID)
+	}
 	if err != nil && !admitted(err) {
 		return nil, p.explain(err)
 	}
