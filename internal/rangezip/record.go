@@ -50,14 +50,20 @@ type centralRecord struct {
 // parseFixed reads the fields of fixed length, and returns the length of all.
 // It runs for each of millions of entries, and so goes by the fields' offsets.
 func (r *centralRecord) parseFixed(f *[centralLen]byte) (length int) {
+	const (
+		hostAt, flagsAt, methodAt, stampAt, crcAt = 5, 8, 10, 12, 16
+		compressedSizeAt, sizeAt                  = 20, 24
+		nameLenAt, extraLenAt, commentLenAt       = 28, 30, 32
+		attributesAt, startAt                     = 38, 42
+	)
 	le := binary.LittleEndian
-	r.host, r.flags = f[5], le.Uint16(f[8:])
-	r.Method = catalog.Method(min(le.Uint16(f[10:]), uint16(catalog.Unknown)))
-	r.Stamp, r.CRC32 = le.Uint32(f[12:]), le.Uint32(f[16:])
-	r.CompressedSize, r.Size = int64(le.Uint32(f[20:])), int64(le.Uint32(f[24:]))
-	r.nameLen, r.extraLen = int(le.Uint16(f[28:])), int(le.Uint16(f[30:]))
-	commentLen, attributes := int(le.Uint16(f[32:])), le.Uint32(f[38:])
-	r.Start = int64(le.Uint32(f[42:]))
+	r.host, r.flags = f[hostAt], le.Uint16(f[flagsAt:])
+	r.Method = catalog.Method(min(le.Uint16(f[methodAt:]), uint16(catalog.Unknown)))
+	r.Stamp, r.CRC32 = le.Uint32(f[stampAt:]), le.Uint32(f[crcAt:])
+	r.CompressedSize, r.Size = int64(le.Uint32(f[compressedSizeAt:])), int64(le.Uint32(f[sizeAt:]))
+	r.nameLen, r.extraLen = int(le.Uint16(f[nameLenAt:])), int(le.Uint16(f[extraLenAt:]))
+	commentLen, attributes := int(le.Uint16(f[commentLenAt:])), le.Uint32(f[attributesAt:])
+	r.Start = int64(le.Uint32(f[startAt:]))
 
 	r.Flags = catalog.DOSTime
 	if r.flags&flagEncrypted != 0 {
