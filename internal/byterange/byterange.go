@@ -50,7 +50,7 @@ func (s *sequence) Read(p []byte) (int, error) {
 	if n > 0 {
 		return n, nil
 	}
-	s.ReadCloser.Close()
+	s.Close()
 	s.ReadCloser = FromMemory(nil)
 	next, err := s.next()
 	if err != nil {

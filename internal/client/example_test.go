@@ -3,7 +3,6 @@ package client_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
@@ -28,19 +27,19 @@ func Example() {
 		Store: store.Config{Allow: store.AllowAny(), Backends: backends}, Limits: service.DefaultLimits(),
 	}), nil)
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer archives.Close()
 	grant := authz.Own(storage.SignedURL("artifacts.zip"))
 
 	page, err := archives.SearchPage(ctx, grant, &pb.SearchRequest{Pattern: "FATAL", Glob: "**/*!/**", Limit: 10})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	match := page.GetMatches()[0]
 	window, err := archives.ReadText(ctx, grant, client.TextQuery{Path: match.GetPath(), StartLine: match.GetLine()})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Printf("%s:\n%s", window.GetPath(), window.GetContent())
 	// Output:

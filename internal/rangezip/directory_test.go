@@ -44,7 +44,7 @@ func agreeWithStandardLibrary(t *testing.T, data []byte) {
 		r, _ := want.Open()
 		wantContent, _ := io.ReadAll(r)
 		got, err := a.content(t.Context(), i)
-		if requests, _ := a.source.take(); err != nil || !bytes.Equal(got, wantContent) || requests > 1 {
+		if requests := a.source.take(); err != nil || !bytes.Equal(got, wantContent) || requests > 1 {
 			t.Fatalf("%q: %d bytes in %d requests, %v; want %d bytes in one", want.Name, len(got), requests, err, len(wantContent))
 		}
 	}

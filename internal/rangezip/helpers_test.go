@@ -21,8 +21,8 @@ var testLimits = catalog.Limits{Entries: 1 << 20, DirectoryBytes: 64 << 20}
 
 // countingSource is an archive in memory that refuses ranges out of bounds.
 type countingSource struct {
-	data            []byte
-	requests, bytes atomic.Int64
+	data     []byte
+	requests atomic.Int64
 }
 
 func (s *countingSource) OpenRange(_ context.Context, off, n int64) (io.ReadCloser, error) {
@@ -30,12 +30,11 @@ func (s *countingSource) OpenRange(_ context.Context, off, n int64) (io.ReadClos
 		return nil, errors.New("range out of bounds")
 	}
 	s.requests.Add(1)
-	s.bytes.Add(n)
 	return io.NopCloser(bytes.NewReader(s.data[off : off+n])), nil
 }
 
-// take returns the counts since it was last called.
-func (s *countingSource) take() (requests, bytes int64) { return s.requests.Swap(0), s.bytes.Swap(0) }
+// take returns the requests since it was last called.
+func (s *countingSource) take() int64 { return s.requests.Swap(0) }
 
 type testArchive struct {
 	*catalog.Table

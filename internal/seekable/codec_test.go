@@ -66,6 +66,18 @@ func TestAFileCutAnywhereGivesWhatDecodes(t *testing.T) {
 	}
 }
 
+func TestAShortFileCutAtEveryByte(t *testing.T) {
+	log := fixture.LogBytes(1, 400)
+	for name, format := range fileFormats {
+		file := format.Compress(log)
+		for n := SignatureLen; n < len(file); n++ {
+			if got, damage, err := decodeFile(t, file[:n]); err != nil || damage != CutShort || !bytes.HasPrefix(log, got) {
+				t.Errorf("%s cut to %d of %d bytes: %d bytes, damage %d, %v", name, n, len(file), len(got), damage, err)
+			}
+		}
+	}
+}
+
 // bsdtar pads what it writes to a pipe, after compressing it.
 func TestZerosAfterAFileAreNoDamage(t *testing.T) {
 	for name, format := range fileFormats {

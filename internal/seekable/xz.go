@@ -251,12 +251,19 @@ func (in xzBlockInput) Read(buf []byte) (int, error) {
 	}
 	if !in.cut && in.block != nil {
 		in.cut = true
-		for one := make([]byte, 1); ; {
-			if n, _ := in.block.Read(one); n == 0 {
-				break
-			}
-			in.salvaged.Write(one)
-		}
+		in.salvage()
 	}
 	return 0, io.ErrUnexpectedEOF
+}
+
+func (d *xzDecoder) salvage() {
+	// Between two chunks the reader has nothing to give, and panics if it is asked.
+	// It has no way to say where it is.
+	defer func() { _ = recover() }()
+	for one := make([]byte, 1); ; {
+		if n, _ := d.block.Read(one); n == 0 {
+			return
+		}
+		d.salvaged.Write(one)
+	}
 }
