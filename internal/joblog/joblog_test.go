@@ -110,6 +110,10 @@ func TestSections(t *testing.T) {
 		"a stray end, and time that runs backwards": {
 			end(1, "x") + start(9, "a") + end(1, "a"), []s{{"a", 1, 0, 0, true, 0}},
 		},
+		"a script cannot keep the runner's section open": {
+			stamped("00O "+start(1, "step_script")+"1", "01O "+start(2, "step_script")+"2", "00O "+end(5, "step_script")+start(5, "after_script")+"3"),
+			[]s{{"step_script", 1, 2, 0, true, 4 * time.Second}, {"step_script", 2, 2, 1, false, 0}, {"after_script", 3, 3, 0, false, 0}},
+		},
 		"a script cannot end the runner's section": {
 			stamped("00O section_start:1:step_script\r", "00O+\x1b[0K1", "01O "+end(2, "step_script")+"2", "01O 3", "00O section_end:5:step_script\r", "00O+\x1b[0K4"),
 			[]s{{"step_script", 1, 3, 0, true, 4 * time.Second}},

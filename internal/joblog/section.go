@@ -74,8 +74,9 @@ func (o *outline) mark(m marker, from stream, lines int64) {
 		return
 	}
 	for i, s := range slices.Backward(o.open) {
-		// Where the streams are known, a script cannot end a section of the runner's.
-		if s.Name == m.name && (from.isRunner() || !s.byRunner) {
+		// Where the streams are known, a script can neither end a section of the
+		// runner's, nor keep it open by starting another of its name.
+		if s.Name == m.name && s.byRunner == from.isRunner() {
 			const longest = 1 << 30 // seconds, far from overflowing a Duration
 			s.Closed, s.Duration = true, time.Duration(min(max(m.seconds-s.seconds, 0), longest))*time.Second
 			o.endFrom(i, lines)
