@@ -109,7 +109,7 @@ func reasonOf(err error, detail *pb.Failure) pb.Reason {
 		return pb.Reason_REASON_LIMIT
 	}
 	if e, ok := errors.AsType[*archive.NotFoundError](err); ok {
-		detail.Suggestions = e.Suggestions
+		detail.Suggestions, detail.ArchiveIncomplete = e.Suggestions, e.Incomplete
 		return pb.Reason_REASON_ENTRY_NOT_FOUND
 	}
 	if e, ok := errors.AsType[*archive.NotAFileError](err); ok {

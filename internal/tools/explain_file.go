@@ -33,7 +33,7 @@ func explainFailure(failure *client.Error, call *Call) (Outcome, string) {
 	case pb.Reason_REASON_EXCLUDED:
 		return Excluded, excludedText(name)
 	case pb.Reason_REASON_ENTRY_NOT_FOUND:
-		return NotFound, notFoundText(name, call.JobID, failure.GetSuggestions())
+		return NotFound, notFoundText(name, call.JobID, failure)
 	case pb.Reason_REASON_NOT_A_FILE:
 		return Unreadable, notAFileText(call, failure)
 	case pb.Reason_REASON_BINARY:
@@ -62,8 +62,12 @@ func excludedText(path string) string {
 	return "File " + quote(path) + " is excluded from AI context by this project's settings and cannot be read."
 }
 
-func notFoundText(path string, jobID int64, suggestions []string) string {
+func notFoundText(path string, jobID int64, failure *client.Error) string {
+	suggestions := failure.GetSuggestions()
 	text := fmt.Sprintf("Artifact file %s not found in the artifacts archive of job %d.", quote(path), jobID)
+	if failure.GetArchiveIncomplete() {
+		text += " Its inner archive is cut short or damaged, so the job may have written it all the same; get_job_log may tell."
+	}
 	if shown := fitting(suggestions, suggestionBytes); len(shown) > 0 {
 		text += " Files in the archive include: " + strings.Join(shown, ", ") + "."
 	}

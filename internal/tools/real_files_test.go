@@ -110,6 +110,7 @@ func TestFilesCutShort(t *testing.T) {
 		equal(t, found.lines(), []string{path + ":2:ERROR disk full"})
 		holds(t, found.Instruction, phrase)
 	}
+	w.fails(getFile, job(args{"artifact_path": "cut.tar!/lost.log"}), "not found", "cut short or damaged")
 	holds(t, w.text(list, job(args{"glob": "cut.tar!/**"})), `"size":1000,"cut_short":true`, `"reason":"cut_short"`, "are cut short")
 	holds(t, w.text(getFile, job(args{"artifact_path": "cut.tar!/a.log"})), "cut short", `line 0100\n"`)
 }

@@ -2659,9 +2659,12 @@ type Failure struct {
 	// With REASON_BINARY: whether only a NUL makes it so, which an encoding overrides.
 	OnlyNul bool `protobuf:"varint,9,opt,name=only_nul,json=onlyNul,proto3" json:"only_nul,omitempty"`
 	// With REASON_BINARY: whether it is an archive that "!/" opens.
-	InnerArchive  bool `protobuf:"varint,10,opt,name=inner_archive,json=innerArchive,proto3" json:"inner_archive,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	InnerArchive bool `protobuf:"varint,10,opt,name=inner_archive,json=innerArchive,proto3" json:"inner_archive,omitempty"`
+	// With REASON_ENTRY_NOT_FOUND: whether the inner archive is cut short or
+	// damaged, and so may have had the file.
+	ArchiveIncomplete bool `protobuf:"varint,11,opt,name=archive_incomplete,json=archiveIncomplete,proto3" json:"archive_incomplete,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
@@ -2760,6 +2763,13 @@ func (x *Failure) GetOnlyNul() bool {
 func (x *Failure) GetInnerArchive() bool {
 	if x != nil {
 		return x.InnerArchive
+	}
+	return false
+}
+
+func (x *Failure) GetArchiveIncomplete() bool {
+	if x != nil {
+		return x.ArchiveIncomplete
 	}
 	return false
 }
@@ -2959,7 +2969,7 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"\aSkipped\x124\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x1c.artifactproxy.v1.SkipReasonR\x06reason\x12\x14\n" +
 	"\x05files\x18\x02 \x01(\x03R\x05files\x12\x1a\n" +
-	"\bexamples\x18\x03 \x03(\tR\bexamples\"\xc9\x02\n" +
+	"\bexamples\x18\x03 \x03(\tR\bexamples\"\xf8\x02\n" +
 	"\aFailure\x120\n" +
 	"\x06reason\x18\x01 \x01(\x0e2\x18.artifactproxy.v1.ReasonR\x06reason\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12 \n" +
@@ -2973,7 +2983,8 @@ const file_artifactproxy_v1_archive_proto_rawDesc = "" +
 	"linkTarget\x12\x19\n" +
 	"\bonly_nul\x18\t \x01(\bR\aonlyNul\x12#\n" +
 	"\rinner_archive\x18\n" +
-	" \x01(\bR\finnerArchive*n\n" +
+	" \x01(\bR\finnerArchive\x12-\n" +
+	"\x12archive_incomplete\x18\v \x01(\bR\x11archiveIncomplete*n\n" +
 	"\tEntryType\x12\x1a\n" +
 	"\x16ENTRY_TYPE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fENTRY_TYPE_FILE\x10\x01\x12\x18\n" +
