@@ -31,8 +31,8 @@ var (
 	ErrCutShort  = errors.New("its XML is cut short")
 )
 
-// A Failure is a test case with a failure or an error. Its text is valid UTF-8.
-// Of a very long text, both ends are kept.
+// A Failure is a test case or a suite with a failure or an error. Its text is
+// valid UTF-8. Of a very long text, both ends are kept.
 type Failure struct {
 	Name, Classname, File string
 	Message               string
@@ -67,8 +67,8 @@ type parser struct {
 	lexer
 	yield func(Failure)
 
-	suites    int    // that are open
-	suiteFile string // for cases that name none
+	suites int     // that are open
+	suite  Failure // the name and file of the last one
 
 	inCase, failed bool
 	within         string // the case's child whose text is wanted
@@ -84,6 +84,8 @@ func (p *parser) findRoot() error {
 	for range maxProlog {
 		t, err := p.next(io.Discard)
 		switch {
+		case err == io.EOF && t != nil && isSuite(t):
+			return ErrCutShort
 		case err == io.EOF:
 			return ErrNotReport
 		case err != nil:
@@ -127,16 +129,18 @@ func (p *parser) handle(t *tag) {
 func (p *parser) open(t *tag) {
 	switch {
 	case isSuite(t):
-		p.suites, p.suiteFile = p.suites+1, t.get("file")
+		p.suites, p.suite = p.suites+1, Failure{Name: t.get("name"), File: t.get("file")}
 	case t.name == "testcase":
 		p.endCase()
 		p.inCase = true
-		p.failure = Failure{Name: t.get("name"), Classname: t.get("classname"), File: cmp.Or(t.get("file"), p.suiteFile)}
-	case !p.inCase:
+		p.failure = Failure{Name: t.get("name"), Classname: t.get("classname"), File: cmp.Or(t.get("file"), p.suite.File)}
 	case t.name == "failure" || t.name == "error":
+		if !p.inCase { // The suite itself failed, as in its set-up.
+			p.failure = p.suite
+		}
 		p.failed, p.within, p.summary = true, t.name, cmp.Or(p.summary, t.get("message"), t.get("type"))
 		_, _ = p.details.Write([]byte("\n"))
-	case t.name == "system-out" || t.name == "system-err":
+	case p.inCase && (t.name == "system-out" || t.name == "system-err"):
 		p.within = t.name
 	}
 }
@@ -145,7 +149,7 @@ func (p *parser) close(t *tag) {
 	switch {
 	case isSuite(t):
 		p.suites--
-	case t.name == "testcase":
+	case t.name == "testcase", t.name == p.within && !p.inCase:
 		p.endCase()
 	case t.name == p.within:
 		p.within = ""

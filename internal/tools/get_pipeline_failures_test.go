@@ -283,3 +283,68 @@ func TestTokenRevokedMidwayFailsTheCall(t *testing.T) {
 	})
 	w.fails(getFailures, red(), "revoked")
 }
+
+func TestRateLimitDoesNotSpoilACursor(t *testing.T) {
+	jobs := append(make([]fakegitlab.Job, 2), fakegitlab.Job{Trigger: true, Downstream: 201})
+	for range 6 {
+		jobs = append(jobs, fakegitlab.Job{PipelineID: 201})
+	}
+	w := newRedWorld(t, jobs)
+	w.AddPipeline(fakegitlab.Pipeline{ID: 201, ProjectID: projectID, Status: "failed", Source: "parent_pipeline"})
+	next := red().with(args{"cursor": get[triage.Report](w, getFailures, red()).NextCursor})
+
+	w.Intercept(func(r *http.Request) http.Handler {
+		if strings.HasSuffix(r.URL.Path, "/201/jobs") {
+			return fakegitlab.RateLimited(60)
+		}
+		return nil
+	})
+	w.fails(getFailures, next, "retry after 60 seconds")
+	// Nothing is known of the child's jobs, which is not to say that none has failed.
+	first := w.text(getFailures, red())
+	holds(t, first, "partial", "call with its URL")
+	lacks(t, first, "shows this token no failed job")
+
+	w.Intercept(nil)
+	equal(t, len(get[triage.Report](w, getFailures, next).Jobs), 3)
+}
+
+func TestOddAttachmentsAreNoFaultOfTheArchive(t *testing.T) {
+	var tests string
+	for i := range 10 {
+		tests += "<testcase name='a'><failure>no</failure><system-out>"
+		for k := range 2 {
+			name := fmt.Sprint(i, "-", k)
+			for _, written := range []string{strings.Repeat("[", 900) + name, "a.log!/" + name, name + "\nb.png", name + "/..", `x\..\` + name + "!/"} {
+				tests += "[[ATTACHMENT|" + written + "]]"
+			}
+		}
+		tests += "</system-out></testcase>"
+	}
+	w := newRedWorld(t, []fakegitlab.Job{{Archive: zipOf(textFile("a.xml", "<testsuite>"+tests+"</testsuite>"), textFile("a.log", "x"))}})
+	got := getPage[triage.Report](w, getFailures, red()).Jobs[0]
+	equal(t, got.Unreadable, nil)
+	equal(t, len(got.FailedTests), 10)
+	holds(t, fmt.Sprint(got.Notes), "Attachments are left out")
+}
+
+func TestAttachmentIsFoundAmongThousandsOfItsName(t *testing.T) {
+	const want = "results/zz/shots/failed.png"
+	files := []fixture.File{textFile(want, "x"),
+		textFile("a.xml", "<testsuite><testcase name='a'><failure>no</failure><system-out>[[ATTACHMENT|"+want+"]]</system-out></testcase></testsuite>")}
+	for i := range 1100 {
+		files = append(files, textFile(fmt.Sprintf("results/%d/shots/failed.png", i), "x"))
+	}
+	w := newRedWorld(t, []fakegitlab.Job{{Archive: zipOf(files...)}})
+	equal(t, get[triage.Report](w, getFailures, red()).Jobs[0].FailedTests[0].Attachments, []string{want})
+}
+
+func TestUnusualJUnitFilesAreNotPassedOver(t *testing.T) {
+	w := newRedWorld(t, []fakegitlab.Job{
+		{Archive: zipOf(textFile("a.xml", `<?xml version="1.0"?><testsuite name="killed`))},
+		{Archive: zipOf(textFile("a.xml", `<testsuite name="setup"><error message="no database"/></testsuite>`))},
+	})
+	jobs := get[triage.Report](w, getFailures, red()).Jobs
+	holds(t, gaps(jobs[0]), "a.xml: its XML is cut short")
+	equal(t, jobs[1].FailedTests, []triage.Test{{Name: "setup", Message: "no database"}})
+}

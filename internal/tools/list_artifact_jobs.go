@@ -80,7 +80,7 @@ type listedArtifact struct {
 func (t *toolbox) listArtifactJobs() Tool {
 	return define("list_artifact_jobs",
 		"List the jobs of a CI pipeline and its child pipelines, failed ones first, with their URLs and artifacts. "+
-			"Start here when given a pipeline or merge request. The other tools read a job's artifact of type archive.",
+			"The other tools read a job's artifact of type archive.",
 		pipelineSchema(
 			boolean("include_retried", "Also list attempts that were retried"),
 			integer("limit", "Most jobs to return", 1, maxJobs).byDefault(defaultJobs),

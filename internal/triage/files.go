@@ -10,7 +10,6 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/authz"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
-	"gitlab.com/artifact-proxy/artifact-proxy/internal/glob"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
@@ -38,7 +37,10 @@ func (r *jobReader) listFiles(ctx context.Context) (files []File) {
 		return nil
 	}
 	for i, pattern := range fileGlobs {
-		listed, more := r.list(ctx, grant, pattern)
+		listed, more, err := r.list(ctx, grant, pattern)
+		if err != nil {
+			r.miss(Archive, err)
+		}
 		if files = append(files, listed...); i == 0 && !more {
 			break
 		}
@@ -47,18 +49,15 @@ func (r *jobReader) listFiles(ctx context.Context) (files []File) {
 }
 
 // list returns the first files that match pattern and that the caller can read.
-func (r *jobReader) list(ctx context.Context, grant *authz.Grant, pattern string) (files []File, more bool) {
+func (r *jobReader) list(ctx context.Context, grant *authz.Grant, pattern string) (files []File, more bool, err error) {
 	listing, err := r.Archives.List(ctx, grant, client.ListQuery{Glob: pattern, Limit: listedFiles})
-	if err != nil {
-		r.miss(Archive, err)
-	}
 	for _, e := range listing.GetEntries() {
 		readable := e.GetType() == pb.EntryType_ENTRY_TYPE_FILE && e.GetUnreadable() == "" && e.GetSize() > 0 && text.JSONLen(e.GetPath()) <= maxPath
 		if readable && ctx.Err() == nil && !grant.Excludes(e.GetPath()) {
 			files = append(files, File{e.GetPath(), e.GetSize()})
 		}
 	}
-	return files, listing.GetNextCursor() != ""
+	return files, listing.GetNextCursor() != "", err
 }
 
 // bestFiles picks files by their names, and by whether the log's excerpt names them.
@@ -94,39 +93,4 @@ func bestFiles(files []File, excerpt string) (best []File) {
 		}
 	}
 	return best
-}
-
-// findAttachments returns where a test's attachments are in the archive.
-func (r *jobReader) findAttachments(ctx context.Context, test foundTest) (paths []string) {
-	for _, written := range test.Attachments {
-		if grant := r.grant(); grant != nil {
-			if found := r.findAttachment(ctx, grant, strings.ReplaceAll(written, `\`, "/"), test.report); found != "" {
-				paths = append(paths, found)
-			}
-		}
-	}
-	return paths
-}
-
-// findAttachment allows for how tools write a path: from the project's directory,
-// from the report's, from the directory that they ran in, or from the root.
-func (r *jobReader) findAttachment(ctx context.Context, grant *authz.Grant, written, report string) string {
-	tail := path.Clean("/" + written) // without any leading ".."
-	last := tail[1:]
-	if segments := strings.Split(last, "/"); len(segments) > 2 {
-		last = path.Join(segments[len(segments)-2:]...)
-	}
-	files, _ := r.list(ctx, grant, "**/"+glob.Quote(last))
-	for _, exact := range []string{path.Join(path.Dir(report), written), tail[1:]} {
-		if slices.ContainsFunc(files, func(f File) bool { return f.Path == exact }) {
-			return exact
-		}
-	}
-	files = slices.DeleteFunc(files, func(f File) bool {
-		return !strings.HasSuffix(tail, "/"+f.Path) && !strings.HasSuffix(f.Path, tail)
-	})
-	if len(files) != 1 { // Another test's screenshot would mislead.
-		return ""
-	}
-	return files[0].Path
 }

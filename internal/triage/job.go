@@ -159,5 +159,5 @@ func triggerNote(downstream *gitlab.Pipeline) string {
 	case downstream.YAMLErrors != "":
 		return trigger + fmt.Sprintf("The configuration of its pipeline, %s, is invalid: %s", downstream.WebURL, downstream.YAMLErrors)
 	}
-	return trigger + fmt.Sprintf("Its pipeline, %s, has the status %s, and shows this token no failed job.", downstream.WebURL, downstream.Status)
+	return trigger + fmt.Sprintf("Its pipeline, %s, has the status %s, and no failed job of it could be listed: call with its URL to learn why.", downstream.WebURL, downstream.Status)
 }

@@ -48,13 +48,15 @@ func (r Reader) Failures(ctx context.Context, link gitlab.Link, cursor string) (
 	reading, cancel := context.WithTimeout(ctx, min(timeLimit, timeLeft(ctx)/10*9))
 	defer cancel()
 
-	report, failed, err := r.findFailed(reading, link)
+	report, list, err := r.findFailed(reading, link)
 	if err != nil {
 		return Report{}, err
 	}
+	failed := list.Jobs
 	at, err := parseCursor(cursor, failed)
 	if err != nil {
-		return Report{}, err
+		// The cursor may well hold once all the jobs can be read.
+		return Report{}, cmp.Or(list.Incomplete, err)
 	}
 	tasks := at.nextTasks(len(failed))
 	drafts := make([]draft, len(tasks))
@@ -95,11 +97,11 @@ func withHalfTheTime(ctx context.Context) (context.Context, context.CancelFunc) 
 }
 
 // findFailed returns the jobs to explain, and a report with all but them.
-func (r Reader) findFailed(ctx context.Context, link gitlab.Link) (Report, []gitlab.Job, error) {
+func (r Reader) findFailed(ctx context.Context, link gitlab.Link) (Report, gitlab.JobList, error) {
 	if link.NamesJob() {
 		job, err := r.GitLab.FindJob(ctx, r.Credential, link)
 		if err != nil {
-			return Report{}, nil, err
+			return Report{}, gitlab.JobList{}, err
 		}
 		var notes []string
 		if link.Kind != gitlab.JobLink {
@@ -108,17 +110,17 @@ func (r Reader) findFailed(ctx context.Context, link gitlab.Link) (Report, []git
 		if !job.Failed() {
 			notes = append(notes, fmt.Sprintf("This job has not failed: its status is %s.", job.Status))
 		}
-		return newReport(job.Pipeline, []gitlab.Job{job}, notes), []gitlab.Job{job}, nil
+		return newReport(job.Pipeline, []gitlab.Job{job}, notes), gitlab.JobList{Jobs: []gitlab.Job{job}}, nil
 	}
 	pipeline, err := r.GitLab.FindPipeline(ctx, r.Credential, link)
 	if err != nil {
-		return Report{}, nil, err
+		return Report{}, gitlab.JobList{}, err
 	}
 	ctx, cancel := withHalfTheTime(ctx)
 	defer cancel()
 	list, err := r.GitLab.PipelineJobs(ctx, r.Credential, pipeline, gitlab.LatestAttempts)
 	if err != nil {
-		return Report{}, nil, err
+		return Report{}, gitlab.JobList{}, err
 	}
 	failed := slices.DeleteFunc(slices.Clone(list.Jobs), func(j gitlab.Job) bool { return !j.Failed() })
 	notes := list.Notes()
@@ -128,7 +130,8 @@ func (r Reader) findFailed(ctx context.Context, link gitlab.Link) (Report, []git
 	if n := count(list.Jobs, func(j gitlab.Job) bool { return j.Status == "running" || j.Status == "pending" }); n > 0 {
 		notes = append(notes, fmt.Sprintf("%d job(s) are still running or pending, and may fail yet.", n))
 	}
-	return newReport(pipeline, failed, notes), failed, nil
+	list.Jobs = failed
+	return newReport(pipeline, failed, notes), list, nil
 }
 
 func newReport(p gitlab.Pipeline, jobs []gitlab.Job, notes []string) Report {
