@@ -10,15 +10,14 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/daemon"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/glab"
@@ -54,9 +53,7 @@ type command struct {
 func main() {
 	var cmd command
 	parsed := kong.Parse(&cmd, flags.Options(name, description)...)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	context.AfterFunc(ctx, stop) // A second signal ends the drain.
-	parsed.FatalIfErrorf(cmd.run(ctx, cmd.Logger(os.Stderr)))
+	parsed.FatalIfErrorf(cmd.run(daemon.Context(), cmd.Logger(os.Stderr)))
 }
 
 func (c *command) check() error {
@@ -92,21 +89,11 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	pool, err := wiring.Pool(c.Limits)
-	if err != nil {
-		return err
-	}
-	budget.AddBallast(int64(c.MaxMemory))
-	probes, err := listen.OpenMetrics(c.Listen, logger)
-	if err != nil {
-		return err
-	}
-	observer, err := telemetry.Start(ctx, telemetry.Config{Name: name, Version: flags.Version(), Listener: probes, Logger: logger})
+	pool, observer, err := daemon.Start(ctx, name, c.Limits, c.Listen, logger)
 	if err != nil {
 		return err
 	}
 	defer observer.Close()
-	context.AfterFunc(ctx, func() { observer.SetReady(false) })
 
 	config, err := c.connect(pool, observer, logger)
 	if err != nil {

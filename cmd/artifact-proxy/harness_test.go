@@ -40,8 +40,8 @@ func parse[T any](args ...string) *T {
 	return parsed
 }
 
-// A daemon is the command, running in this process over a bucket of one archive.
-type daemon struct {
+// A program is the command, running in this process over a bucket of one archive.
+type program struct {
 	bucket           *bucket.Server
 	address, metrics string
 	listening        chan struct{}
@@ -51,12 +51,12 @@ type daemon struct {
 }
 
 // start takes the last --listen among args, if there is one.
-func start(t *testing.T, args ...string) *daemon {
+func start(t *testing.T, args ...string) *program {
 	t.Helper()
 	t.Setenv("ARTIFACT_PROXY_TOKEN", secret)
 	t.Setenv("GOMEMLIMIT", "off")
 	ctx, cancel := context.WithCancel(context.Background())
-	d := &daemon{bucket: bucket.New(bucket.Options{}), listening: make(chan struct{}), terminate: cancel}
+	d := &program{bucket: bucket.New(bucket.Options{}), listening: make(chan struct{}), terminate: cancel}
 	t.Cleanup(d.bucket.Close)
 	d.bucket.Put("a.zip", bucket.Bytes(archive()))
 
@@ -81,7 +81,7 @@ func start(t *testing.T, args ...string) *daemon {
 func archive() []byte { return fixture.Zip(fixture.File{Name: "private.txt", Data: []byte(content)}) }
 
 // Write takes one line of the log.
-func (d *daemon) Write(p []byte) (int, error) {
+func (d *program) Write(p []byte) (int, error) {
 	var line struct{ Msg, Address string }
 	err := json.Unmarshal(p, &line)
 	switch line.Msg {
@@ -95,7 +95,7 @@ func (d *daemon) Write(p []byte) (int, error) {
 }
 
 // dial connects as a front-end with the given flags would.
-func (d *daemon) dial(t *testing.T, args []string, opts ...grpc.DialOption) *client.Client {
+func (d *program) dial(t *testing.T, args []string, opts ...grpc.DialOption) *client.Client {
 	c := must(wiring.Client(*parse[flags.Proxy](append(args, "--proxy", d.address)...), wiring.Embedded{}, opts...))
 	t.Cleanup(func() { c.Close() })
 	return c
@@ -112,7 +112,7 @@ func read(ctx context.Context, t *testing.T, c *client.Client, url string) error
 	return err
 }
 
-func (d *daemon) get(path string) (status int, body string) {
+func (d *program) get(path string) (status int, body string) {
 	resp, err := http.Get("http://" + d.metrics + path)
 	if err != nil {
 		return 0, err.Error()

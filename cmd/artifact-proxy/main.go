@@ -8,12 +8,11 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/budget"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/daemon"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/flags/cloud"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/grpcserver"
@@ -44,9 +43,7 @@ type command struct {
 func main() {
 	var cmd command
 	parsed := kong.Parse(&cmd, flags.Options(name, description)...)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
-	context.AfterFunc(ctx, stop) // A second signal ends the drain.
-	parsed.FatalIfErrorf(cmd.run(ctx, cmd.Logger(os.Stderr)))
+	parsed.FatalIfErrorf(cmd.run(daemon.Context(), cmd.Logger(os.Stderr)))
 }
 
 // run serves until ctx ends, and drains.
@@ -63,16 +60,7 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 		return errors.New("on TCP every call needs a secret: set ARTIFACT_PROXY_TOKEN or ARTIFACT_PROXY_TOKEN_FILE, or listen on unix:PATH")
 	}
 
-	pool, err := wiring.Pool(c.Limits)
-	if err != nil {
-		return err
-	}
-	budget.AddBallast(int64(c.MaxMemory))
-	probes, err := listen.OpenMetrics(c.Listen, logger)
-	if err != nil {
-		return err
-	}
-	observer, err := telemetry.Start(ctx, telemetry.Config{Name: name, Version: flags.Version(), Listener: probes, Logger: logger})
+	pool, observer, err := daemon.Start(ctx, name, c.Limits, c.Listen, logger)
 	if err != nil {
 		return err
 	}
@@ -89,7 +77,6 @@ func (c *command) run(ctx context.Context, logger *slog.Logger) error {
 		return err
 	}
 	observer.SetReady(true)
-	context.AfterFunc(ctx, func() { observer.SetReady(false) })
 	return grpcserver.Serve(ctx, listener, grpcserver.Config{
 		Service: svc, Token: token, TLS: tlsConfig, Options: observer.ServerOptions(), DrainTimeout: c.DrainTimeout, Logger: logger,
 	})

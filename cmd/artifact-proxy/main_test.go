@@ -69,7 +69,7 @@ func TestReadsOnlyBelowItsPrefixes(t *testing.T) {
 	}
 }
 
-func (d *daemon) rawConn(t *testing.T) *grpc.ClientConn {
+func (d *program) rawConn(t *testing.T) *grpc.ClientConn {
 	conn := must(grpc.NewClient(d.address, grpc.WithTransportCredentials(insecure.NewCredentials())))
 	t.Cleanup(func() { conn.Close() })
 	return conn
@@ -121,7 +121,7 @@ func TestMutualTLS(t *testing.T) {
 	trust := "--proxy-tls-ca=" + serverCert
 	for _, tt := range []struct {
 		name   string
-		daemon *daemon
+		daemon *program
 		args   []string
 		served bool
 	}{
@@ -163,7 +163,7 @@ func TestRenewedCertificateNeedsNoRestart(t *testing.T) {
 }
 
 // startStalledRead returns once a read is waiting for the bucket.
-func startStalledRead(ctx context.Context, t *testing.T, d *daemon) <-chan error {
+func startStalledRead(ctx context.Context, t *testing.T, d *program) <-chan error {
 	d.bucket.FailNext(1, bucket.Fault{Stall: true})
 	c, ended := d.dial(t, nil), make(chan error, 1)
 	go func() { ended <- read(ctx, t, c, d.bucket.SignedURL("a.zip")) }()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
@@ -22,8 +21,8 @@ const (
 // A Checker asks one GitLab who may read what. It is safe for concurrent use.
 type Checker struct {
 	client *gitlab.Client
-	// lackedRules is when GitLab last proved to be one without exclusion rules.
-	lackedRules atomic.Pointer[time.Time]
+	// lacksRules has its one fact while GitLab is known to be one without exclusion rules.
+	lacksRules memory[struct{}, struct{}]
 	// jobs holds finished jobs that have an archive, by their ids, which are unique
 	// across projects. They reach nobody whom the archive route has not let in.
 	jobs memory[int64, *gitlab.Job]

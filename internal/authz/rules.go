@@ -38,7 +38,7 @@ func (c *Checker) fetchRules(ctx context.Context, cred gitlab.Credential, projec
 	if !errors.Is(err, gitlab.ErrRulesUndefined) {
 		return rules, err
 	}
-	if at := c.lackedRules.Load(); at != nil && time.Since(*at) < editionMemory {
+	if _, known := c.lacksRules.get(struct{}{}); known {
 		return rules, nil
 	}
 	metadata, err := c.client.Metadata(ctx, cred)
@@ -48,7 +48,7 @@ func (c *Checker) fetchRules(ctx context.Context, cred gitlab.Credential, projec
 	if !metadata.LacksRules() {
 		return rules, fmt.Errorf("%w, though its edition and version should; update artifact-proxy", gitlab.ErrRulesUndefined)
 	}
-	c.lackedRules.Store(new(time.Now()))
+	c.lacksRules.put(struct{}{}, struct{}{}, time.Now().Add(editionMemory))
 	return rules, nil
 }
 

@@ -78,7 +78,7 @@ func TestGitLabWithoutRules(t *testing.T) {
 			}
 			wantRequests(3)
 			wantRequests(2)
-			c.lackedRules.Store(new(time.Now().Add(-editionMemory)))
+			c.lacksRules.put(struct{}{}, struct{}{}, time.Now())
 			wantRequests(3)
 
 			answerRoute(gl, "/graphql", jsonAnswer(`{"data":{"project":{"id":"gid://gitlab/Project/42","duoContextExclusionSettings":{"exclusionRules":["a"]}}}}`))

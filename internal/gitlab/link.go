@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/glob"
 )
 
 // The reasons for which [Client.ParseURL] refuses a URL. Their messages repeat
@@ -31,8 +32,6 @@ var (
 	numberedPage = regexp.MustCompile(`^(jobs|pipelines|merge_requests)/([0-9]+)(?:\.[a-z]+)?(?:/(.*))?$`)
 	byNamePage   = regexp.MustCompile(`^jobs/artifacts/(.+?)/(download$|browse(?:/.*)?|(?:raw|file)/.+)$`)
 	refPage      = regexp.MustCompile(`^(?:(?:tree|commits|tags|repository/branches|repository/tags)/(.+)|pipelines/(.+)/latest|pipelines/latest|pipelines)$`)
-
-	globSyntax = regexp.MustCompile(`[*?\[\]{}\\]`)
 )
 
 // A LinkKind is what a [Link] points to.
@@ -73,9 +72,9 @@ func (l Link) NamesJob() bool { return l.Kind == JobLink || l.JobName != "" }
 // Glob returns the glob that selects l's file or directory, or "" if it has neither.
 func (l Link) Glob() string {
 	if l.Directory != "" {
-		return globSyntax.ReplaceAllString(l.Directory, `\$0`) + "/**"
+		return glob.Quote(l.Directory) + "/**"
 	}
-	return globSyntax.ReplaceAllString(l.File, `\$0`)
+	return glob.Quote(l.File)
 }
 
 // FilePath returns the file that is meant by l and a path given beside it, or ""

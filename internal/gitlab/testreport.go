@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -43,6 +44,17 @@ type FailedTest struct {
 	// Attachment is a path in the job's archive, or empty. GitLab keeps only a
 	// test's first.
 	Attachment string
+}
+
+// looseText is text that GitLab copied from XML. An element that is repeated, or
+// has only attributes, arrives as an array or an object, which is kept as JSON.
+type looseText string
+
+func (t *looseText) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(t)) != nil {
+		*t = looseText(data)
+	}
+	return nil
 }
 
 // A testCase is as REST names it, and as testsQuery has GraphQL name it.

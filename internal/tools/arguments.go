@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 )
 
 // maxExactFloat is the largest integer that "7.0" or "1e6" can spell exactly.
@@ -42,7 +44,7 @@ func decodeArguments[In any](schema *jsonschema.Schema, raw json.RawMessage) (in
 			clean[name] = property.Default
 		}
 	}
-	return in, json.Unmarshal(encode(clean), &in)
+	return in, json.Unmarshal(text.JSON(clean), &in)
 }
 
 // scalarText returns a JSON value without its quotes, and null as "".
@@ -61,15 +63,15 @@ func coerce(property *jsonschema.Schema, value string) json.RawMessage {
 		if !ok || float64(n) < *property.Minimum || property.Maximum != nil && float64(n) > *property.Maximum {
 			return nil
 		}
-		return encode(n)
+		return text.JSON(n)
 	case "boolean":
 		b, err := strconv.ParseBool(strings.TrimSpace(value))
 		if err != nil {
 			return nil
 		}
-		return encode(b)
+		return text.JSON(b)
 	default:
-		return encode(value)
+		return text.JSON(value)
 	}
 }
 

@@ -126,7 +126,7 @@ func (t *toolbox) readWindow(ctx context.Context, call *Call, in windowArguments
 	}
 	query.JSONLimit = room(call.Path, windowFrameBytes)
 	w, err := read()
-	if err == nil && len(encode(w))+len(call.choiceMember()) > pageBytes {
+	if err == nil && len(text.JSON(w))+len(call.choiceMember()) > pageBytes {
 		// The path as listed is much longer than it was typed.
 		query.JSONLimit = room(w.Path, 2*windowFrameBytes)
 		w, err = read()

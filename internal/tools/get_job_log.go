@@ -251,7 +251,7 @@ func (in logArguments) readLines(log io.Reader) (logResult, error) {
 // fitLines returns the first lines, or the last, that fit in a page once they are escaped.
 func (r *logResult) fitLines(lines []string, fromEnd bool) []string {
 	for i, line := range lines {
-		if len(encode(line)) >= logBytes {
+		if len(text.JSON(line)) >= logBytes {
 			lines[i], r.Truncated = clip(line, clippedLogLine), true
 			r.hints = []string{"A line too long for a result is cut at '…'. pattern shows any part of it."}
 		}

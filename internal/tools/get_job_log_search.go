@@ -14,11 +14,8 @@ import (
 const maxLogMatches = 100
 
 type logMatch struct {
-	Line    int64    `json:"line"`
-	Clipped bool     `json:"clipped,omitempty"`
-	Before  []string `json:"before,omitempty"`
-	Text    string   `json:"text"`
-	After   []string `json:"after,omitempty"`
+	Line int64 `json:"line"`
+	excerpt
 }
 
 // A logPlace is a match's line, and how many matches of that line come before it.
@@ -54,7 +51,7 @@ func newLogSearch(ctx context.Context, call *Call, in logArguments) (logReader, 
 				return true
 			}
 			match := newLogMatch(m)
-			if room -= len(encode(match)) + len(","); len(r.Matches) == maxLogMatches || room < 0 {
+			if room -= len(text.JSON(match)) + len(","); len(r.Matches) == maxLogMatches || room < 0 {
 				r.Truncated, r.NextCursor = true, at.cursor(call.JobID, in)
 				r.hints = []string{"There are more matches. " + nextPageHint + ", or narrow pattern."}
 				return false
@@ -69,7 +66,7 @@ func newLogSearch(ctx context.Context, call *Call, in logArguments) (logReader, 
 	}, nil
 }
 
-// newLogMatch gives up context, from the outside in, until the match fits in a page.
+// newLogMatch gives up context until the match fits in a page.
 func newLogMatch(m text.Match) logMatch {
 	texts := func(lines []text.Line) (out []string) {
 		for _, line := range lines {
@@ -77,10 +74,7 @@ func newLogMatch(m text.Match) logMatch {
 		}
 		return out
 	}
-	match := logMatch{Line: m.Line, Clipped: m.Clipped, Before: texts(m.Before), Text: m.Text, After: texts(m.After)}
-	for len(encode(match)) >= logBytes && len(match.Before)+len(match.After) > 0 {
-		match.Before, match.After = match.Before[min(len(match.Before), 1):], match.After[:max(len(match.After)-1, 0)]
-		match.Clipped = true
-	}
+	match := logMatch{m.Line, excerpt{Clipped: m.Clipped, Before: texts(m.Before), Text: m.Text, After: texts(m.After)}}
+	match.dropContext(func() bool { return len(text.JSON(match)) >= logBytes })
 	return match
 }

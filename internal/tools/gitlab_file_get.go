@@ -169,7 +169,7 @@ func (f *repositoryFile) read(chars *bufio.Reader, first int64, limit fileLimit)
 		return err
 	}
 	if limit.encoded != 0 {
-		if fits := fittingText(content, limit.encoded-len(encode(f))-noticeBytes); len(fits) < len(content) {
+		if fits := fittingText(content, limit.encoded-len(text.JSON(f))-noticeBytes); len(fits) < len(content) {
 			content, more = fits, true
 		}
 		if end := strings.LastIndexByte(content, '\n'); more && end >= 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 )
 
 // findJob asks GitLab for the job that link names. If it does so by name, the
@@ -26,7 +27,7 @@ func (c *Call) choiceMember() string {
 	if c.choice == "" {
 		return ""
 	}
-	return `"chosen_job":` + string(encode(c.choice)) + ","
+	return `"chosen_job":` + string(text.JSON(c.choice)) + ","
 }
 
 // sayChoice adds to any tool's result which job was chosen, if one was.

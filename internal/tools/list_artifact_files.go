@@ -10,6 +10,7 @@ import (
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/client"
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/entrypath"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 	pb "gitlab.com/artifact-proxy/artifact-proxy/proto/artifactproxy/v1"
 )
 
@@ -102,7 +103,7 @@ func newFileList(call *Call, listing *pb.ListEntriesResponse) *fileList {
 func (l *fileList) items(size int) (all, fit int) { return len(l.Files), len(fitting(l.Files, size)) }
 
 func (l *fileList) shrink(size int) {
-	if len(encode(l)) >= size {
+	if len(text.JSON(l)) >= size {
 		l.Directories = nil
 		l.dropExamples()
 	}

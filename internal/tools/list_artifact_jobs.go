@@ -3,15 +3,14 @@ package tools
 import (
 	"context"
 	"errors"
-	"fmt"
-	"hash/fnv"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/triage"
 )
 
 const (
@@ -45,12 +44,7 @@ type jobList struct {
 }
 
 type listedPipeline struct {
-	ID         int64  `json:"id"`
-	ProjectID  int64  `json:"project_id"`
-	Status     string `json:"status"`
-	Ref        string `json:"ref"`
-	SHA        string `json:"sha"`
-	URL        string `json:"url"`
+	triage.Pipeline
 	YAMLErrors string `json:"yaml_errors,omitempty"`
 }
 
@@ -102,7 +96,7 @@ func (t *toolbox) listJobs(ctx context.Context, call *Call, in jobListArguments)
 	if err != nil {
 		return nil, err
 	}
-	start, ok := parseJobCursor(in.Cursor, all.Jobs)
+	start, ok := gitlab.ParseJobCursor(in.Cursor, all.Jobs)
 	switch {
 	case !ok && all.Incomplete != nil:
 		// The cursor may well hold once all the jobs can be read.
@@ -115,10 +109,10 @@ func (t *toolbox) listJobs(ctx context.Context, call *Call, in jobListArguments)
 	for _, job := range all.Jobs[start:min(start+int(in.Limit), len(all.Jobs))] {
 		page = append(page, newListedJob(job, pipeline.ID))
 	}
-	fit := len(fitting(page, in.budget(defaultJobs)-len(encode(list))-pagingBytes))
+	fit := len(fitting(page, in.budget(defaultJobs)-len(text.JSON(list))-pagingBytes))
 	list.Jobs = append(list.Jobs, page[:min(max(fit, 1), len(page))]...)
 	if end := start + len(list.Jobs); end < len(all.Jobs) {
-		list.NextCursor = jobCursor(all.Jobs[:end])
+		list.NextCursor = gitlab.JobCursor(all.Jobs[:end])
 		list.Instruction = strings.TrimSpace("List truncated. " + nextPageHint + ". " + list.Instruction)
 	}
 	return jsonResult(list), nil
@@ -144,10 +138,7 @@ func newJobList(all gitlab.JobList) jobList {
 }
 
 func newListedPipeline(p gitlab.Pipeline) listedPipeline {
-	return listedPipeline{
-		ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: clip(p.Ref, maxNameBytes), SHA: p.SHA, URL: p.WebURL,
-		YAMLErrors: clip(p.YAMLErrors, maxNameBytes),
-	}
+	return listedPipeline{triage.NewPipeline(p), clip(p.YAMLErrors, maxNameBytes)}
 }
 
 func newListedJob(job gitlab.Job, rootID int64) listedJob {
@@ -169,24 +160,4 @@ func newListedJob(job gitlab.Job, rootID int64) listedJob {
 		}
 	}
 	return listed
-}
-
-// jobCursor vouches for the jobs shown so far. A job that fails between two
-// pages moves to the front, and would otherwise never be shown.
-func jobCursor(shown []gitlab.Job) string {
-	ids := fnv.New32a()
-	for _, job := range shown {
-		_, _ = fmt.Fprintln(ids, job.ID)
-	}
-	return fmt.Sprintf("%d-%08x", len(shown), ids.Sum32())
-}
-
-// parseJobCursor returns the index in jobs at which cursor goes on.
-func parseJobCursor(cursor string, jobs []gitlab.Job) (start int, ok bool) {
-	if cursor == "" {
-		return 0, true
-	}
-	count, _, _ := strings.Cut(cursor, "-")
-	start, err := strconv.Atoi(count)
-	return start, err == nil && start <= len(jobs) && cursor == jobCursor(jobs[:start])
 }

@@ -6,12 +6,15 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/triage"
 )
 
 const (
 	// pageBytes bounds a default page. The strictest clients cut results at about
 	// 40,000 characters.
-	pageBytes = 32 << 10
+	pageBytes = triage.PageBytes
 	// sideBytes bounds a list beside a page's items, such as directory totals.
 	sideBytes = 3 << 10
 	// frameBytes is kept free of items, for that list, the cursor and the hints.
@@ -52,7 +55,7 @@ func pageResult[P page](ctx context.Context, call *Call, limit int32, budget int
 	if err != nil {
 		return nil, err
 	}
-	if len(encode(p)) < budget {
+	if len(text.JSON(p)) < budget {
 		return jsonResult(p), nil
 	}
 	if all, fit := p.items(itemBytes); all > max(fit, 1) {
@@ -67,7 +70,7 @@ func pageResult[P page](ctx context.Context, call *Call, limit int32, budget int
 // fitting returns the first items, as many as take at most budget bytes in JSON.
 func fitting[T any](items []T, budget int) []T {
 	for i, item := range items {
-		if budget -= len(encode(item)) + len(","); budget < 0 {
+		if budget -= len(text.JSON(item)) + len(","); budget < 0 {
 			return items[:i]
 		}
 	}
@@ -87,5 +90,5 @@ const nextPageHint = "Call again with the same arguments and next_cursor as curs
 
 // argument spells out one argument of the next call to make.
 func argument[T any](name string, value T) string {
-	return fmt.Sprintf(`{"%s": %s}`, name, encode(value))
+	return fmt.Sprintf(`{"%s": %s}`, name, text.JSON(value))
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 )
 
 // unbounded is the maximum of an integer that has none.
@@ -56,6 +58,6 @@ func (p property) needed() property {
 }
 
 func (p property) byDefault(value int32) property {
-	p.schema.Default = encode(value)
+	p.schema.Default = text.JSON(value)
 	return p
 }

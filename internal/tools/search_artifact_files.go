@@ -49,13 +49,10 @@ type matchedFile struct {
 }
 
 type match struct {
-	Path       string   `json:"path"`
-	Line       int64    `json:"line"`
-	ByteOffset int64    `json:"byte_offset"`
-	Clipped    bool     `json:"clipped,omitempty"`
-	Before     []string `json:"before,omitempty"`
-	Text       string   `json:"text"`
-	After      []string `json:"after,omitempty"`
+	Path       string `json:"path"`
+	Line       int64  `json:"line"`
+	ByteOffset int64  `json:"byte_offset"`
+	excerpt
 }
 
 func (t *toolbox) searchArtifactFiles() Tool {
@@ -130,8 +127,8 @@ func newMatchList(call *Call, in searchArguments, found *pb.SearchResponse) *mat
 	list.Matches = make([]match, len(found.GetMatches()))
 	for i, m := range found.GetMatches() {
 		list.Matches[i] = match{
-			Path: shownPath(m.GetPath()), Line: m.GetLine(), ByteOffset: m.GetByteOffset(), Clipped: m.GetClipped(),
-			Before: lineTexts(m.GetBefore()), Text: m.GetText(), After: lineTexts(m.GetAfter()),
+			Path: shownPath(m.GetPath()), Line: m.GetLine(), ByteOffset: m.GetByteOffset(),
+			excerpt: excerpt{Clipped: m.GetClipped(), Before: lineTexts(m.GetBefore()), Text: m.GetText(), After: lineTexts(m.GetAfter())},
 		}
 	}
 	return list
@@ -149,17 +146,11 @@ func (l *matchList) items(size int) (all, fit int) {
 }
 
 // shrink is for a page's first match, which the service sends whatever its size.
-// Its context goes first, from the outside in.
+// Its context goes first.
 func (l *matchList) shrink(size int) {
-	tooLarge := func() bool { return len(encode(l)) >= size }
+	tooLarge := func() bool { return len(text.JSON(l)) >= size }
 	if len(l.Matches) > 0 {
-		for m := &l.Matches[0]; len(m.Before)+len(m.After) > 0 && tooLarge(); m.Clipped = true {
-			if len(m.Before) > len(m.After) {
-				m.Before = m.Before[1:]
-			} else {
-				m.After = m.After[:len(m.After)-1]
-			}
-		}
+		l.Matches[0].dropContext(tooLarge)
 	}
 	if tooLarge() {
 		l.dropExamples()

@@ -3,7 +3,6 @@ package triage
 import (
 	"errors"
 	"fmt"
-	"hash/fnv"
 	"slices"
 	"strings"
 
@@ -55,8 +54,7 @@ func (p *position) advance(done task, job Job) {
 	}
 }
 
-// cursor returns "" at the end. It vouches for the jobs shown so far, since a
-// job that fails between two pages may come before them and never be shown.
+// cursor returns "" at the end.
 func (p *position) cursor(jobs []gitlab.Job) string {
 	if p.started == len(jobs) && len(p.unfinished) == 0 {
 		return ""
@@ -65,11 +63,7 @@ func (p *position) cursor(jobs []gitlab.Job) string {
 }
 
 func (p *position) encode(jobs []gitlab.Job) string {
-	ids := fnv.New32a()
-	for _, job := range jobs[:p.started] {
-		_, _ = fmt.Fprintln(ids, job.ID)
-	}
-	cursor := fmt.Sprintf("%d-%08x", p.started, ids.Sum32())
+	cursor := gitlab.JobCursor(jobs[:p.started])
 	for _, t := range p.unfinished {
 		source := 'r'
 		if t.fromFiles {
@@ -85,7 +79,8 @@ func parseCursor(cursor string, jobs []gitlab.Job) (p position, err error) {
 		return p, nil
 	}
 	fields := strings.SplitN(cursor, ".", 1+maxUnfinished)
-	if _, err := fmt.Sscanf(fields[0], "%d-", &p.started); err != nil || p.started < 1 || p.started > len(jobs) {
+	var ok bool
+	if p.started, ok = gitlab.ParseJobCursor(fields[0], jobs); !ok || p.started == 0 {
 		return p, ErrCursor
 	}
 	for _, field := range fields[1:] {

@@ -2,7 +2,6 @@ package triage
 
 import (
 	"bytes"
-	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -84,13 +83,7 @@ func (d draft) testSize(i, messageBytes int) int {
 }
 
 // jsonSize counts one byte more, for a comma.
-func jsonSize[T any](value T) int {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // Reports hold only strings, integers and booleans.
-	return buf.Len()
-}
+func jsonSize[T any](value T) int { return len(text.JSON(value)) + len(",") }
 
 // tidyMessage returns a failure's text as a terminal shows it, without empty
 // lines, the marks of attachments or the depths of a stack.

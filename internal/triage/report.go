@@ -1,5 +1,7 @@
 package triage
 
+import "gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab"
+
 // A Report is one page of a pipeline's failures. All of its text but the notes
 // and reasons was written by the pipeline's jobs or their authors.
 type Report struct {
@@ -23,6 +25,11 @@ type Pipeline struct {
 	Ref       string `json:"ref"`
 	SHA       string `json:"sha"`
 	URL       string `json:"url"`
+}
+
+// NewPipeline describes p.
+func NewPipeline(p gitlab.Pipeline) Pipeline {
+	return Pipeline{ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: shorten(p.Ref, maxName), SHA: p.SHA, URL: p.WebURL}
 }
 
 // A Job tells why one job failed.

@@ -138,10 +138,7 @@ func newReport(p gitlab.Pipeline, jobs []gitlab.Job, notes []string) Report {
 	for i, note := range notes {
 		notes[i] = shorten(note, maxNote)
 	}
-	return Report{
-		Pipeline:   Pipeline{ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: shorten(p.Ref, maxName), SHA: p.SHA, URL: p.WebURL},
-		FailedJobs: count(jobs, gitlab.Job.Failed), Notes: notes,
-	}
+	return Report{Pipeline: NewPipeline(p), FailedJobs: count(jobs, gitlab.Job.Failed), Notes: notes}
 }
 
 func count(jobs []gitlab.Job, is func(gitlab.Job) bool) (n int) {
