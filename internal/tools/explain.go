@@ -98,6 +98,10 @@ func explain(err error, call *Call) (Outcome, string) {
 	case errors.Is(err, authz.ErrNotFound):
 		// This text must not vary, or it would tell missing from forbidden.
 		return Denied, sentence(authz.ErrNotFound) + " Check url, or project_id and job_id, and that the token may read the job and download its artifacts."
+	case errors.Is(err, gitlab.ErrPipelineNotFound):
+		return Denied, sentence(err) + " Check url, or project_id and pipeline_id, and that the token may read the project's pipelines."
+	case errors.Is(err, gitlab.ErrMergeRequestNotFound):
+		return Denied, sentence(err) + " Check url, and that the token may read the project's merge requests; or give its pipeline's URL."
 	case errors.Is(err, gitlab.ErrStorage):
 		return GitLabFault, sentence(err) + downloadHint(call)
 	}
@@ -116,7 +120,7 @@ func gitlabOutcome(err error) Outcome {
 	}
 	switch {
 	case isAny(gitlab.ErrTokenMissing, gitlab.ErrTokenInvalid, gitlab.ErrTokenExpired, gitlab.ErrTokenRevoked, gitlab.ErrTokenScope,
-		gitlab.ErrRefused, gitlab.ErrLogForbidden, gitlab.ErrProjectNotFound, gitlab.ErrPipelineNotFound, gitlab.ErrMergeRequestNotFound):
+		gitlab.ErrRefused, gitlab.ErrLogForbidden, gitlab.ErrProjectNotFound):
 		return Denied
 	case isAny(gitlab.ErrNoPipeline, gitlab.ErrJobName, gitlab.ErrRefNotFound, gitlab.ErrFileNotFound):
 		return NotFound

@@ -56,7 +56,7 @@ func skippedHint(lead string, skipped *pb.Skipped) string {
 	case pb.SkipReason_SKIP_REASON_LONG_LINE:
 		return "Searched in pieces: " + count + " with a line over 8 MiB; use a pattern with a short hit, as a very long one may be missed."
 	case pb.SkipReason_SKIP_REASON_LIMIT:
-		return lead + count + " past a limit of the server, such as archives nested too deep; get_artifact_file on one, or on a path inside it, names the limit."
+		return lead + count + " past a limit of the server, such as its memory or the depth of inner archives; get_artifact_file on one, or on a path inside it, names the limit."
 	default:
 		return lead + count + " that cannot be read, such as symlinks, encrypted files and duplicate names; list_artifact_files says why."
 	}

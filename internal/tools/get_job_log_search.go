@@ -13,6 +13,9 @@ import (
 // maxLogMatches is enough to show a pattern; more calls for a better one.
 const maxLogMatches = 100
 
+// quoteHint stands in for the literal parameter, which this tool does not have.
+const quoteHint = `pattern is a regular expression. If it is meant as plain text, start it with \Q.`
+
 type logMatch struct {
 	Line int64 `json:"line"`
 	excerpt
@@ -32,7 +35,7 @@ func (p logPlace) cursor(jobID int64, in logArguments) string {
 func newLogSearch(ctx context.Context, call *Call, in logArguments) (logReader, error) {
 	pattern, err := text.Compile(text.Query{Patterns: []string{in.Pattern}, IgnoreCase: in.IgnoreCase, Before: in.ContextLines, After: in.ContextLines})
 	if err != nil {
-		return nil, invalidf("Invalid argument: %v.", err)
+		return nil, invalidf("Invalid argument: %v. %s", err, quoteHint)
 	}
 	var from logPlace
 	if in.Cursor != "" {
@@ -61,6 +64,8 @@ func newLogSearch(ctx context.Context, call *Call, in logArguments) (logReader, 
 		})
 		if hint := pattern.Hint(len(r.Matches) > 0); hint != "" {
 			r.hints = append(r.hints, clip(hint, 2*maxHintPath))
+		} else if len(r.Matches) == 0 && looksPasted(in.Pattern) {
+			r.hints = append(r.hints, quoteHint)
 		}
 		return r, err
 	}, nil

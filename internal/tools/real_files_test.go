@@ -83,7 +83,7 @@ func TestArchivesInArchives(t *testing.T) {
 func TestArchiveNestedTooDeep(t *testing.T) {
 	inner := fixture.File{Name: "b.zip", Data: fixture.Zip(textFile("c", "needle"))}
 	w := newWorld(t, []fixture.File{{Name: "a.zip", Data: fixture.Zip(inner)}}, func(s *setup) { s.limits.InnerDepth = 1 })
-	holds(t, w.text(search, job(args{"pattern": "needle", "glob": "*!/*!/*"})), `"reason":"limit"`, "may be hidden", "nested too deep")
+	holds(t, w.text(search, job(args{"pattern": "needle", "glob": "*!/*!/*"})), `"reason":"limit"`, "may be hidden", "the depth of inner archives")
 	w.fails(getFile, job(args{"artifact_path": "a.zip!/b.zip!/c"}), "--max-inner-depth")
 }
 

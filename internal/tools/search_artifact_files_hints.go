@@ -52,10 +52,15 @@ func foundNothing(found *pb.SearchResponse) bool {
 	return len(found.GetMatches())+len(found.GetCounts()) == 0
 }
 
+// looksPasted reports whether pattern may be text from a log, which has brackets
+// but no backslash before them.
+func looksPasted(pattern string) bool {
+	return strings.ContainsAny(pattern, "[(+?") && !strings.Contains(pattern, `\`)
+}
+
 // patternHint says why a pattern may not mean what was intended.
 func patternHint(in searchArguments, found *pb.SearchResponse) string {
-	// Text pasted from a log has brackets, but no backslash before them.
-	pasted := !in.Literal && strings.ContainsAny(in.Pattern, "[(+?") && !strings.Contains(in.Pattern, `\`)
+	pasted := !in.Literal && looksPasted(in.Pattern)
 	hint := found.GetSummary().GetPatternHint()
 	if hint == "" && pasted && in.Cursor == "" && foundNothing(found) && found.GetSummary().GetFilesSearched() > 0 {
 		return literalHint
