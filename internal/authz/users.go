@@ -95,12 +95,12 @@ func (u *Users) Identify(ctx context.Context, cred gitlab.Credential) (Identity,
 
 // checkApplication passes all that is not another application's OAuth token.
 func (u *Users) checkApplication(ctx context.Context, cred gitlab.Credential) error {
-	switch info, err := u.gitlab.TokenInfo(ctx, cred); {
+	switch application, err := u.gitlab.Application(ctx, cred); {
 	case gitlab.TokenRefused(err): // An access token, or one that opens nothing.
 		return nil
 	case err != nil:
 		return fmt.Errorf("checking which application the token is for: %w", err)
-	case info.ApplicationID != u.clientID:
+	case application != u.clientID:
 		return fmt.Errorf("%w; set the OAuth client id %s in your MCP client and sign in again, or use an access token with the read_api scope",
 			ErrOtherApplication, u.clientID)
 	}

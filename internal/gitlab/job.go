@@ -39,7 +39,6 @@ type Job struct {
 // An Artifact is one stored file of a job: its archive, its log or a report.
 type Artifact struct {
 	FileType string `json:"file_type"`
-	Filename string `json:"filename"`
 	Size     int64  `json:"size"`
 }
 

@@ -10,19 +10,10 @@ func (c *Client) Username(ctx context.Context, cred Credential) (string, error) 
 	return user.Username, err
 }
 
-// TokenInfo describes an OAuth token.
-type TokenInfo struct {
-	Scopes []string
-	// ApplicationID is the client id of the application that it was issued to.
-	ApplicationID string
-}
-
-// TokenInfo describes cred, if that is a current OAuth token. For any other,
-// access tokens included, GitLab refuses the token: see [TokenRefused].
-func (c *Client) TokenInfo(ctx context.Context, cred Credential) (TokenInfo, error) {
-	info, err := getInstance[struct {
-		Scope       []string
-		Application struct{ UID string }
-	}](ctx, c, cred, "/oauth/token/info")
-	return TokenInfo{Scopes: info.Scope, ApplicationID: info.Application.UID}, err
+// Application returns the client id of the application that cred was issued to, if
+// that is a current OAuth token. For any other, access tokens included, GitLab
+// refuses the token: see [TokenRefused].
+func (c *Client) Application(ctx context.Context, cred Credential) (string, error) {
+	info, err := getInstance[struct{ Application struct{ UID string } }](ctx, c, cred, "/oauth/token/info")
+	return info.Application.UID, err
 }
