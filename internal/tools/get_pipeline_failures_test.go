@@ -1,6 +1,7 @@
 package tools_test
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"strings"
@@ -347,4 +348,15 @@ func TestUnusualJUnitFilesAreNotPassedOver(t *testing.T) {
 	jobs := get[triage.Report](w, getFailures, red()).Jobs
 	holds(t, gaps(jobs[0]), "a.xml: its XML is cut short")
 	equal(t, jobs[1].FailedTests, []triage.Test{{Name: "setup", Message: "no database"}})
+}
+
+func TestTestsOfADamagedFileAreNotBelieved(t *testing.T) {
+	// The checksum shows the damage only after the first pieces have been read.
+	padded := strings.Replace(failedTests("WRONG", 1, "no"), "</testsuite>", strings.Repeat(" ", 3<<20)+"intact</testsuite>", 1)
+	archive := fixture.Zip(fixture.File{Name: "a.xml", Data: []byte(padded), Method: fixture.Store}, textFile("b.xml", failedTests("right", 1, "no")))
+	damaged := bucket.Bytes(bytes.Replace(archive, []byte("intact"), []byte("broken"), 1))
+	got := get[triage.Report](newRedWorld(t, []fakegitlab.Job{{Archive: damaged}}), getFailures, red()).Jobs[0]
+	holds(t, gaps(got), "could not be read to the end", "a.xml")
+	equal(t, got.TotalFailedTests, 1)
+	equal(t, got.FailedTests, []triage.Test{{Name: "right1", Message: "no"}})
 }
