@@ -11,25 +11,30 @@ import (
 	"gitlab.com/artifact-proxy/artifact-proxy/internal/inflate"
 )
 
-// smallDecoders serve small entries, of which a search reads thousands. Options
+// tinyEntry is the size up to which package inflate's larger tables take longer
+// to build than they save.
+const tinyEntry = 8 << 10
+
+// tinyDecoders serve tiny entries, of which a search reads thousands. Options
 // cannot be set on a reused one, so the others get their own.
-var smallDecoders = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+var tinyDecoders = sync.Pool{New: func() any { return flate.NewReader(nil) }}
 
 type deflateCodec struct{}
 
 func (deflateCodec) String() string { return "deflate" }
 func (deflateCodec) access() access { return access{kind: atCheckpoints} }
 
-// newDecoder leaves short reads to klauspost's decoder, which needs little memory
-// and decodes little beyond what is read. Each resumes from the other's checkpoints.
+// newDecoder leaves tiny entries and short windows to klauspost's decoder, which needs
+// little memory and decodes little beyond what is read. Each resumes from the
+// other's checkpoints.
 func (deflateCodec) newDecoder(p *pass) (io.Reader, error) {
-	if p.content.IsSmall() {
-		small := smallDecoders.Get().(io.Reader)
-		_ = small.(flate.Resetter).Reset(p.buffered, nil) // It cannot fail.
-		p.recycle = func() { smallDecoders.Put(small) }
-		return small, nil
+	if p.content.declared.Size <= tinyEntry {
+		tiny := tinyDecoders.Get().(io.Reader)
+		_ = tiny.(flate.Resetter).Reset(p.buffered, nil) // It cannot fail.
+		p.recycle = func() { tinyDecoders.Put(tiny) }
+		return tiny, nil
 	}
-	if p.until-p.at.Offset > Small {
+	if p.content.IsSmall() || p.until-p.at.Offset > Small {
 		return p.newInflater()
 	}
 	return flate.NewReaderOpts(p.buffered,
