@@ -206,7 +206,7 @@ func (m Member) OpenText(ctx context.Context, funds Funds, encoding text.Encodin
 	}
 	// An archive read as text would show members that the rules exclude.
 	container := isArchive(file.Start)
-	opaque := container || seekable.Detect(file.Start) != nil
+	opaque := container || seekable.Detect(file.Start) != nil || len(m.in.reader.config.RuleTexts) > 0 && rangezip.HoldsZip(file.Start)
 	class, mimeType := text.Classify(file.Start, encoding)
 	if class == text.Text && !opaque {
 		return file, nil

@@ -39,6 +39,9 @@ func StartsWithZip(head []byte) bool {
 	return bytes.HasPrefix(head, []byte(localSignature)) || bytes.HasPrefix(head, []byte(endSignature))
 }
 
+// HoldsZip reports whether a zip starts anywhere in head, as after a self-extractor's script.
+func HoldsZip(head []byte) bool { return bytes.Contains(head, []byte(localSignature)) }
+
 // MethodName returns what the format calls a compression method.
 func MethodName(method catalog.Method) string {
 	return cmp.Or(map[catalog.Method]string{

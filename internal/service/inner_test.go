@@ -80,7 +80,8 @@ func TestRulesHoldAtEveryLevel(t *testing.T) {
 	r := newRig(t)
 	source := r.zip(
 		dataFile("key.pem.zst", fixture.Zstd.Compress(key)), dataFile("b.tgz", fixture.Gzip(tar)), dataFile("plain", tar),
-		dataFile("hidden.tar.xz", fixture.XZ.Compress(fixture.Tar(dataFile("a", key)))), dataFile("v7", withoutMagic(tar)))
+		dataFile("hidden.tar.xz", fixture.XZ.Compress(fixture.Tar(dataFile("a", key)))), dataFile("v7", withoutMagic(tar)),
+		dataFile("setup.sh", append([]byte("#!/bin/sh\n"), fixture.Zip(fixture.File{Name: "key.pem", Data: key, Method: fixture.Store})...)))
 	rules := []string{"*.pem", "hidden.tar"}
 	for _, path := range []string{"key.pem.zst", "b.tgz!/key.pem", "b.tgz!/key.pem.gz", "b.tgz!/alias", "plain!/keys.pem.zip!/a.pem", "hidden.tar.xz!/a"} {
 		_, err := r.ReadText(t.Context(), &pb.ReadTextRequest{Source: source, Path: path, ExclusionRules: rules})
