@@ -190,6 +190,10 @@ func (f *repositoryFile) read(chars *bufio.Reader, first int64, limit fileLimit)
 	default:
 		f.Instruction = fmt.Sprintf(`Truncated inside line %d. Call again with {"start_line": %d}.`, next, next)
 	}
+	if n := strings.Count(content, string(utf8.RuneError)); n > 0 {
+		note := fmt.Sprintf("content has U+FFFD %d time(s), which stands for bytes that are not UTF-8. The file may be in another encoding: see url.", n)
+		f.Instruction = strings.TrimSpace(f.Instruction + " " + note)
+	}
 	return nil
 }
 

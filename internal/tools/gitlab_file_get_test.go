@@ -36,6 +36,12 @@ func TestRepositoryFile(t *testing.T) {
 	holds(t, w.text(repoFile, file.with(args{"path": "ps.txt"})), `"size":2`, `"content":"hi"`)
 }
 
+func TestRepositoryFileInAnotherEncodingSaysSo(t *testing.T) {
+	w := newWorld(t, nil)
+	w.UpdateProject(projectID, func(p *fakegitlab.Project) { p.Files = fakegitlab.Files{"latin1": bucket.Bytes("Gr\xfc\xdfe")} })
+	holds(t, getPage[repositoryFile](w, repoFile, args{"project": 42, "path": "latin1"}).Instruction, "U+FFFD 2 time(s)", "encoding")
+}
+
 func TestRepositoryFileErrors(t *testing.T) {
 	w := newRepository(t)
 	file := args{"project": "group/app", "path": "src/a b.ts"}
