@@ -30,13 +30,14 @@ linters:
           list-mode: lax
           files: [
             "**/internal/**", "!$test", "!**/internal/archive/**", "!**/internal/authz/**",
-            "!**/internal/catalog/**", "!**/internal/cli/**", "!**/internal/client/**", "!**/internal/exclude/**",
-            "!**/internal/extract/**", "!**/internal/flags/**", "!**/internal/gitlab/**", "!**/internal/glab/**",
-            "!**/internal/glob/**", "!**/internal/grpcserver/**", "!**/internal/inflate/**", "!**/internal/joblog/**",
-            "!**/internal/listen/**", "!**/internal/mcpserver/**", "!**/internal/picture/**", "!**/internal/rangetar/**",
-            "!**/internal/rangezip/**", "!**/internal/readahead/**", "!**/internal/search/**", "!**/internal/seekable/**",
-            "!**/internal/service/**", "!**/internal/store/**", "!**/internal/sweep/**", "!**/internal/telemetry/**",
-            "!**/internal/text/**", "!**/internal/tools/**", "!**/internal/triage/**", "!**/internal/wiring/**",
+            "!**/internal/catalog/**", "!**/internal/cli/**", "!**/internal/client/**", "!**/internal/daemon/**",
+            "!**/internal/exclude/**", "!**/internal/extract/**", "!**/internal/flags/**", "!**/internal/gitlab/**",
+            "!**/internal/glab/**", "!**/internal/glob/**", "!**/internal/grpcserver/**", "!**/internal/inflate/**",
+            "!**/internal/joblog/**", "!**/internal/listen/**", "!**/internal/mcpserver/**", "!**/internal/picture/**",
+            "!**/internal/rangetar/**", "!**/internal/rangezip/**", "!**/internal/readahead/**", "!**/internal/search/**",
+            "!**/internal/seekable/**", "!**/internal/service/**", "!**/internal/store/**", "!**/internal/sweep/**",
+            "!**/internal/telemetry/**", "!**/internal/text/**", "!**/internal/tools/**", "!**/internal/triage/**",
+            "!**/internal/wiring/**",
           ]
           deny:
             - &no-module { pkg: gitlab.com/artifact-proxy, desc: imports run one way }
@@ -55,11 +56,6 @@ linters:
         exclude:
           list-mode: lax
           files: ["**/internal/exclude/**", "!$test"]
-          allow: [*entrypath]
-          deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
-        gitlab:
-          list-mode: lax
-          files: ["**/internal/gitlab/**", "!$test"]
           allow: [*entrypath]
           deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
         glob:
@@ -87,17 +83,12 @@ linters:
           files: ["**/internal/text/**", "!$test"]
           allow: [*budget]
           deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
-        authz:
+        gitlab:
           list-mode: lax
-          files: ["**/internal/authz/**", "!$test"]
+          files: ["**/internal/gitlab/**", "!$test"]
           allow:
-            - &exclude gitlab.com/artifact-proxy/artifact-proxy/internal/exclude$
-            - &gitlab gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab$
-          deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
-        glab:
-          list-mode: lax
-          files: ["**/internal/glab/**", "!$test"]
-          allow: [*gitlab]
+            - *entrypath
+            - &glob gitlab.com/artifact-proxy/artifact-proxy/internal/glob$
           deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
         joblog:
           list-mode: lax
@@ -154,14 +145,26 @@ linters:
             - *byterange
             - *catalog
             - *entrypath
-            - *exclude
+            - &exclude gitlab.com/artifact-proxy/artifact-proxy/internal/exclude$
             - *fault
-            - &glob gitlab.com/artifact-proxy/artifact-proxy/internal/glob$
+            - *glob
             - &rangetar gitlab.com/artifact-proxy/artifact-proxy/internal/rangetar$
             - &rangezip gitlab.com/artifact-proxy/artifact-proxy/internal/rangezip$
             - &seekable gitlab.com/artifact-proxy/artifact-proxy/internal/seekable$
             - *store
             - *text
+          deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
+        authz:
+          list-mode: lax
+          files: ["**/internal/authz/**", "!$test"]
+          allow:
+            - *exclude
+            - &gitlab gitlab.com/artifact-proxy/artifact-proxy/internal/gitlab$
+          deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
+        glab:
+          list-mode: lax
+          files: ["**/internal/glab/**", "!$test"]
+          allow: [*gitlab]
           deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
         sweep:
           list-mode: lax
@@ -278,6 +281,16 @@ linters:
             - &triage gitlab.com/artifact-proxy/artifact-proxy/internal/triage$
             - &wiring gitlab.com/artifact-proxy/artifact-proxy/internal/wiring$
           deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
+        daemon:
+          list-mode: lax
+          files: ["**/internal/daemon/**", "!$test"]
+          allow:
+            - *budget
+            - *flags
+            - &listen gitlab.com/artifact-proxy/artifact-proxy/internal/listen$
+            - &telemetry gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry$
+            - *wiring
+          deny: [*no-module, *no-grpc, *no-mcp, *no-aws, *no-gcp]
         tools:
           list-mode: lax
           files: ["**/internal/tools/**", "!$test"]
@@ -301,7 +314,7 @@ linters:
             - *authz
             - *budget
             - *gitlab
-            - &telemetry gitlab.com/artifact-proxy/artifact-proxy/internal/telemetry$
+            - *telemetry
             - &tools gitlab.com/artifact-proxy/artifact-proxy/internal/tools$
           deny: [*no-module, *no-grpc, *no-aws, *no-gcp]
     forbidigo:

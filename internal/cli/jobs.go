@@ -47,8 +47,7 @@ func (c *jobsCommand) Run(ctx context.Context, s *session) error {
 			err = cmp.Or(err, writeJSON(out.output(), newJobJSON(job)))
 		}
 	} else {
-		root := list.Pipeline
-		printPipeline(out, triage.Pipeline{ID: root.ID, Status: root.Status, Ref: root.Ref, SHA: root.SHA, URL: root.WebURL})
+		printPipeline(out, triage.NewPipeline(list.Pipeline))
 		printJobs(out, list.Jobs)
 	}
 	if err := cmp.Or(err, out.flush()); err != nil {

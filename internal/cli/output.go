@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"gitlab.com/artifact-proxy/artifact-proxy/internal/text"
 )
 
 // outputBuffer is the capacity of a pipe, so that each write fills one.
@@ -50,14 +51,8 @@ func (o Output) complain(err error) {
 
 // writeJSON writes value on one line.
 func writeJSON[T any](out Output, value T) error {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
 	// JSON leaves some controls alone. Escaped, they are still JSON.
-	_, err := io.WriteString(out, out.show(strings.TrimSuffix(line.String(), "\n"))+"\n")
+	_, err := io.WriteString(out, out.show(string(text.JSON(value)))+"\n")
 	return err
 }
 
