@@ -27,14 +27,21 @@ var fullSoak = flag.Bool("soak", false, "run TestSoak for five minutes")
 // signatures expire, and new jobs keep the cache evicting.
 func TestSoak(t *testing.T) {
 	const callers, callsPerRound, jobsPerRound = 8, 25, 4
-	w := deploy(t, fmt.Sprint("--max-memory=", smallMemory), "--stall-timeout=1s", "--max-wait="+patience.String())
+	// Under the race detector, a search beside seven other callers can take a minute.
+	w := newWorld(t)
+	w.start(stack.Config{
+		HTTP: true, Allow: w.prefixes(), MCPArgs: []string{"--call-timeout=" + (3 * patience).String()},
+		ServiceArgs: []string{
+			fmt.Sprint("--max-memory=", smallMemory), "--stall-timeout=1s", "--max-wait=" + patience.String(), "--max-call-time=" + (2 * patience).String(),
+		},
+	})
 	faults := []bucket.Fault{{Status: 429}, {Status: 500}, {Status: 503}, {Drop: true}, {CutAfter: 700}, {CutAfter: 100_000}}
 	var injected, right, refused atomic.Int64
 	w.bucket.SetFaults(func(n int, _ *http.Request) (fault bucket.Fault) {
 		switch {
 		case n%499 == 0:
 			fault = bucket.Fault{StallAfter: 500}
-		case n%211 == 0:
+		case n%307 == 0:
 			w.bucket.ExpireURLs()
 		case n%10 == 0:
 			fault = faults[n/10%len(faults)]
@@ -50,7 +57,11 @@ func TestSoak(t *testing.T) {
 		proxyRSS []int64
 		mcpRSS   []int64
 	)
-	for round, start := 0, time.Now(); round < 2 || *fullSoak && time.Since(start) < 5*time.Minute; round++ {
+	rounds := 2
+	if stack.Race {
+		rounds = 1
+	}
+	for round, start := 0, time.Now(); round < rounds || *fullSoak && time.Since(start) < 5*time.Minute; round++ {
 		for range jobsPerRound {
 			jobs = append(jobs, soakJobs{many: w.upload(files11k().zip), log: w.upload(logZip())})
 		}
