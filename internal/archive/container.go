@@ -36,9 +36,10 @@ type container struct {
 	serial bool
 
 	// These are set for an inner archive.
-	prefix string // Its path and the separator.
-	depth  int
-	damage seekable.Damage
+	prefix     string // Its path and the separator.
+	dataPrefix string // The same, with hard links followed.
+	depth      int
+	damage     seekable.Damage
 }
 
 func (c *container) member(number int) Member {
@@ -69,7 +70,8 @@ func (m Member) openInner(ctx context.Context, funds Funds) (_ *container, err e
 	c := &container{
 		reader: r, bytes: file.Content, key: m.key() + entrypath.InnerSeparator,
 		serial: !file.IsSmall() && (m.in.serial || file.Codec() != seekable.Stored),
-		prefix: m.Path + entrypath.InnerSeparator, depth: m.in.depth + 1,
+		prefix: m.Path + entrypath.InnerSeparator, dataPrefix: m.dataPath() + entrypath.InnerSeparator,
+		depth: m.in.depth + 1,
 	}
 	switch {
 	case rangetar.StartsWithTar(file.Start), rangetar.IsEmpty(file.Start) && entrypath.Extension(m.Name) == ".tar":

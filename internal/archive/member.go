@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strconv"
@@ -64,11 +65,23 @@ func (m Member) Unreadable() string {
 	return ""
 }
 
-// Excluded reports whether a rule covers m or, if it is a hard link, the file whose
-// data it shares.
+// Excluded reports whether a rule covers m or the file whose data it shares.
 func (m Member) Excluded() bool {
 	rules := m.in.reader.config.Rules
-	return rules.Excludes(m.Path) || m.Link != "" && m.Type() == catalog.TypeFile && rules.Excludes(m.in.prefix+m.Link)
+	return rules.Excludes(m.Path) || m.isLinked() && rules.Excludes(m.dataPath())
+}
+
+func (m Member) isHardLink() bool { return m.Link != "" && m.Type() == catalog.TypeFile }
+
+// isLinked reports whether m is a hard link, or lies in an archive that is one.
+func (m Member) isLinked() bool { return m.isHardLink() || m.in.dataPrefix != m.in.prefix }
+
+// dataPath returns m's path with each hard link in it replaced by its file.
+func (m Member) dataPath() string {
+	if m.isHardLink() {
+		return m.in.dataPrefix + m.Link
+	}
+	return m.in.dataPrefix + m.Name
 }
 
 // shown returns m as a listing has it. The target of a symbolic link is its content,
@@ -165,6 +178,17 @@ type File struct {
 	Decompressed bool
 }
 
+// holdsZip reports whether f is a zip with other bytes in front. A script is read
+// further than other files, as an executable jar's launcher is longer than f.Start.
+func (f File) holdsZip(ctx context.Context) (bool, error) {
+	const longestScript = 128 << 10
+	if !bytes.HasPrefix(f.Start, []byte("#!")) {
+		return rangezip.HoldsZip(f.Start), nil
+	}
+	start, err := f.Peek(ctx, longestScript)
+	return rangezip.HoldsZip(start), err
+}
+
 // decode opens m, which is not refused, and undoes the compression that its
 // signature shows. want is as for [seekable.Content.Head].
 func (m Member) decode(ctx context.Context, funds Funds, want int64) (file File, err error) {
@@ -206,7 +230,12 @@ func (m Member) OpenText(ctx context.Context, funds Funds, encoding text.Encodin
 	}
 	// An archive read as text would show members that the rules exclude.
 	container := isArchive(file.Start)
-	opaque := container || seekable.Detect(file.Start) != nil || len(m.in.reader.config.RuleTexts) > 0 && rangezip.HoldsZip(file.Start)
+	opaque := container || seekable.Detect(file.Start) != nil
+	if !opaque && len(m.in.reader.config.RuleTexts) > 0 {
+		if opaque, err = file.holdsZip(ctx); err != nil {
+			return File{}, m.Blame(err)
+		}
+	}
 	class, mimeType := text.Classify(file.Start, encoding)
 	if class == text.Text && !opaque {
 		return file, nil

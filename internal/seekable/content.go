@@ -164,7 +164,7 @@ func (c *Content) HasHead() bool { return c.inMemory(c.memo.snapshot()) != nil }
 
 // Peek returns at least the first n bytes, if there are so many, and decodes no more.
 func (c *Content) Peek(ctx context.Context, n int64) ([]byte, error) {
-	if head := c.inMemory(c.memo.snapshot()); head != nil {
+	if head := c.inMemory(c.memo.snapshot()); head != nil && (c.IsSmall() || int64(len(head)) >= n) {
 		return head, nil
 	}
 	return c.readAt(ctx, 0, n)

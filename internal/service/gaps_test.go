@@ -30,6 +30,41 @@ func TestLinksDoNotGetRoundTheRules(t *testing.T) {
 	}
 }
 
+func TestRulesFollowAHardLinkToAnArchive(t *testing.T) {
+	r, rules := newRig(t), []string{"t.tar!/real.zip!/key"}
+	source := r.zip(dataFile("t.tar", fixture.Tar(
+		dataFile("real.zip", fixture.Zip(textFile("key", "SECRET"), textFile("ok", "SECRET"))),
+		fixture.File{Name: "link.zip", HardLink: "real.zip"})))
+	_, err := r.ReadText(t.Context(), &pb.ReadTextRequest{Source: source, Path: "t.tar!/link.zip!/key", ExclusionRules: rules})
+	r.refused(err, pb.Reason_REASON_EXCLUDED)
+	got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "SECRET", Glob: "t.tar!/*!/*", ExclusionRules: rules})
+	if slices.Sort(got); !slices.Equal(got, []string{"t.tar!/link.zip!/ok:1", "t.tar!/real.zip!/ok:1"}) {
+		t.Errorf("found %q", got)
+	}
+}
+
+func TestAnExecutableJarIsNotReadAsText(t *testing.T) {
+	r, rules := newRig(t), []string{"*.pem"}
+	script := "#!/bin/bash\n" + strings.Repeat("# a long launcher\n", 1000)
+	padding := strings.Repeat("padding\n", 1<<18)
+	jar := append([]byte(script), fixture.Zip(
+		fixture.File{Name: "key.pem", Data: []byte("\nSECRET\n"), Method: fixture.Store},
+		fixture.File{Name: "lib", Data: []byte(padding), Method: fixture.Store})...)
+	source := r.zip(dataFile("app.jar", jar), dataFile("app.jar.gz", fixture.Gzip(jar)),
+		textFile("long.sh", script+padding+"SECRET\n"), dataFile("short.sh.gz", fixture.Gzip([]byte(script+"SECRET\n"))))
+	// The second round has only the cached start of each file.
+	for range 2 {
+		got, _, _ := r.searchAll(&pb.SearchRequest{Source: source, Pattern: "SECRET", Encoding: "utf-8", ExclusionRules: rules})
+		if slices.Sort(got); !slices.Equal(got, []string{"long.sh:263146", "short.sh.gz:1002"}) {
+			t.Errorf("found %q", got)
+		}
+		for _, path := range []string{"app.jar", "app.jar.gz"} {
+			_, err := r.ReadText(t.Context(), &pb.ReadTextRequest{Source: source, Path: path, Encoding: "utf-8", ExclusionRules: rules})
+			r.refused(err, pb.Reason_REASON_BINARY)
+		}
+	}
+}
+
 func TestAFileThatWasCutOffIsNotSimplyMissing(t *testing.T) {
 	r := newRig(t)
 	source := r.zip(dataFile("t.tar", fixture.Tar(textFile("kept", "x"), textFile("lost", "x"))[:1100]))
