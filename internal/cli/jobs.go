@@ -129,25 +129,17 @@ func statusStyle(status string) style {
 }
 
 type jobJSON struct {
-	ID            int64             `json:"id"`
-	Name          string            `json:"name"`
-	Stage         string            `json:"stage"`
-	Status        string            `json:"status"`
-	FailureReason string            `json:"failure_reason,omitempty"`
-	AllowFailure  bool              `json:"allow_failure,omitempty"`
-	Retried       bool              `json:"retried,omitempty"`
-	URL           string            `json:"url"`
-	PipelineID    int64             `json:"pipeline_id"`
-	Duration      float64           `json:"duration"`
-	Artifacts     []gitlab.Artifact `json:"artifacts"`
-	ExpireAt      time.Time         `json:"artifacts_expire_at,omitzero"`
-	Expired       bool              `json:"expired,omitempty"`
+	triage.ListedJob
+	PipelineID int64             `json:"pipeline_id"`
+	Duration   float64           `json:"duration"`
+	Artifacts  []gitlab.Artifact `json:"artifacts"`
+	ExpireAt   time.Time         `json:"artifacts_expire_at,omitzero"`
+	Expired    bool              `json:"expired,omitempty"`
 }
 
 func newJobJSON(job gitlab.Job) jobJSON {
 	return jobJSON{
-		ID: job.ID, Name: job.Name, Stage: job.Stage, Status: job.Status, FailureReason: job.FailureReason,
-		AllowFailure: job.AllowFailure, Retried: job.Retried, URL: job.WebURL, PipelineID: job.Pipeline.ID, Duration: job.Duration,
+		ListedJob: triage.NewListedJob(job), PipelineID: job.Pipeline.ID, Duration: job.Duration,
 		Artifacts: append([]gitlab.Artifact{}, job.Artifacts...), ExpireAt: job.ArtifactsExpireAt, Expired: job.Expired(),
 	}
 }

@@ -49,14 +49,7 @@ type listedPipeline struct {
 }
 
 type listedJob struct {
-	ID            int64  `json:"id"`
-	Name          string `json:"name"`
-	Stage         string `json:"stage"`
-	Status        string `json:"status"`
-	FailureReason string `json:"failure_reason,omitempty"`
-	AllowFailure  bool   `json:"allow_failure,omitempty"`
-	Retried       bool   `json:"retried,omitempty"`
-	URL           string `json:"url"`
+	triage.ListedJob
 	// Downstream is set for a trigger job, to the pipeline that it started.
 	Downstream *listedPipeline `json:"downstream_pipeline,omitempty"`
 	// PipelineID is set for a job of a child or downstream pipeline.
@@ -142,11 +135,8 @@ func newListedPipeline(p gitlab.Pipeline) listedPipeline {
 }
 
 func newListedJob(job gitlab.Job, rootID int64) listedJob {
-	listed := listedJob{
-		ID: job.ID, Name: clip(job.Name, maxNameBytes), Stage: clip(job.Stage, maxNameBytes), Status: job.Status,
-		FailureReason: job.FailureReason, AllowFailure: job.AllowFailure, Retried: job.Retried, URL: job.WebURL,
-		Artifacts: []listedArtifact{}, ExpireAt: job.ArtifactsExpireAt, Expired: job.Expired(),
-	}
+	listed := listedJob{ListedJob: triage.NewListedJob(job), Artifacts: []listedArtifact{}, ExpireAt: job.ArtifactsExpireAt, Expired: job.Expired()}
+	listed.Name, listed.Stage = clip(job.Name, maxNameBytes), clip(job.Stage, maxNameBytes)
 	if job.Downstream != nil {
 		listed.Downstream = new(newListedPipeline(*job.Downstream))
 	}

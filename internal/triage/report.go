@@ -32,6 +32,26 @@ func NewPipeline(p gitlab.Pipeline) Pipeline {
 	return Pipeline{ID: p.ID, ProjectID: p.ProjectID, Status: p.Status, Ref: shorten(p.Ref, maxName), SHA: p.SHA, URL: p.WebURL}
 }
 
+// A ListedJob is what every listing of jobs says of one.
+type ListedJob struct {
+	ID            int64  `json:"id"`
+	Name          string `json:"name"`
+	Stage         string `json:"stage"`
+	Status        string `json:"status"`
+	FailureReason string `json:"failure_reason,omitempty"`
+	AllowFailure  bool   `json:"allow_failure,omitempty"`
+	Retried       bool   `json:"retried,omitempty"`
+	URL           string `json:"url"`
+}
+
+// NewListedJob describes job.
+func NewListedJob(job gitlab.Job) ListedJob {
+	return ListedJob{
+		ID: job.ID, Name: job.Name, Stage: job.Stage, Status: job.Status, FailureReason: job.FailureReason,
+		AllowFailure: job.AllowFailure, Retried: job.Retried, URL: job.WebURL,
+	}
+}
+
 // A Job tells why one job failed.
 type Job struct {
 	ID            int64  `json:"id"`
