@@ -60,6 +60,9 @@ type Step struct {
 	level *level
 }
 
+// MayRead reports whether s is a selected entry that is neither unreadable nor excluded.
+func (s Step) MayRead() bool { return s.Kind == Selected && s.Unreadable() == "" && !s.Excluded() }
+
 // Trail returns where a walk goes on that starts with s.
 func (s Step) Trail() Trail { return append(slices.Clone(s.level.trail), s.number) }
 

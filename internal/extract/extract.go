@@ -102,8 +102,7 @@ type job struct {
 
 // Memory implements [sweep.Job].
 func (*job) Memory(step archive.Step) (n int64, reads bool) {
-	reads = step.Kind == archive.Selected && step.Type() != catalog.TypeDirectory && step.Unreadable() == "" && !step.Excluded()
-	return min(step.Size, seekable.Small), reads
+	return min(step.Size, seekable.Small), step.Type() != catalog.TypeDirectory && step.MayRead()
 }
 
 // Do implements [sweep.Job].

@@ -51,8 +51,7 @@ type scanner struct {
 
 // Memory implements [sweep.Job].
 func (s *scanner) Memory(step archive.Step) (n int64, reads bool) {
-	reads = step.Kind == archive.Selected && step.Type() == catalog.TypeFile && step.Unreadable() == "" && !step.Excluded()
-	return plainCopies * min(step.Size, seekable.Small), reads
+	return plainCopies * min(step.Size, seekable.Small), step.Type() == catalog.TypeFile && step.MayRead()
 }
 
 // Do implements [sweep.Job].
